@@ -1,0 +1,38 @@
+# With ROS 2 sourced, the environment is layered on it. Without, it gets the ROS wheels.
+PYTHON ?= python3
+ifdef ROS_DISTRO
+VENV ?= .venv-$(ROS_DISTRO)
+VENV_FLAGS := --system-site-packages
+EXTRAS := test,lint
+PINS := "numpy==$(shell $(PYTHON) -c 'import numpy; print(numpy.__version__)')" colcon-core colcon-ros colcon-bash
+else
+VENV ?= .venv
+EXTRAS := ros,test,lint
+endif
+BIN := $(VENV)/bin
+
+.PHONY: setup demo test lint schemas
+
+setup: $(VENV)/.installed
+
+$(VENV)/.installed: setup.py
+	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
+	touch $(VENV)/COLCON_IGNORE
+	$(BIN)/python -m pip install --quiet --use-pep517 --editable '.[$(EXTRAS)]' $(PINS)
+	touch $@
+
+demo: setup
+	$(BIN)/teleop demo
+
+# ROS 2's own pytest plugins do not load in a current pytest.
+test: setup
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -p pytest_timeout $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schemas: setup
+	$(BIN)/python -m teleop_recorder.campaign.schemas docs/schemas

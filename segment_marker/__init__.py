@@ -1,0 +1,1 @@
+"""What the operator says: marks, the button state machine, timelines and input devices."""

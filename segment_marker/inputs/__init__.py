@@ -1,0 +1,1 @@
+"""Pedals, controllers and the keyboard."""

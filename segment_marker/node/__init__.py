@@ -1,0 +1,1 @@
+"""The operator node: the only part of segment_marker that imports rclpy."""

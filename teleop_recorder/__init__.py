@@ -1,0 +1,1 @@
+"""Record marked, synchronised robot teleoperation episodes as standard rosbags."""

@@ -1,0 +1,1 @@
+"""Write, read and repair rosbag2 folders; messages to arrays."""

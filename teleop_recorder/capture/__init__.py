@@ -1,0 +1,1 @@
+"""The ROS nodes and their bring-up."""

@@ -1,0 +1,64 @@
+"""What every node of ours shares: parameters, and a life that ends cleanly."""
+
+import ctypes
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from segment_marker.errors import TeleopError
+from teleop_recorder.config.rig import Rig, load_rig
+
+T = TypeVar("T")
+_PR_SET_PDEATHSIG = 1
+
+
+def parameter(node: Node, name: str, default: T, description: str) -> T:
+    descriptor = ParameterDescriptor(description=description, read_only=True)
+    return node.declare_parameter(name, default, descriptor).value
+
+
+def rig_parameter(node: Node) -> Rig:
+    return load_rig(Path(parameter(node, "rig", "", "Path of the rig file.")))
+
+
+def session_parameter(node: Node) -> str:
+    return parameter(node, "session", "", "Pairs the nodes of one launch; empty pairs with any.")
+
+
+def run_node(name: str, body: Callable[[Node, threading.Event], None]) -> None:
+    """Run `body(node, stopping)`, which returns soon after `stopping` is set.
+
+    A signal only sets the event, so the body can finish its work with ROS still up.
+    """
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # From another thread, because the interrupted code may hold the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
+    # A launcher that is killed must not leave a node behind, least of all one that drives.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = Node(name)
+    try:
+        body(node, stopping)
+    except TeleopError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+def spin(node: Node, stopping: threading.Event) -> None:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not stopping.is_set():
+        executor.spin_once(timeout_sec=0.25)

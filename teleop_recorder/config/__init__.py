@@ -1,0 +1,1 @@
+"""Rig, campaign and calibration files."""
