@@ -3,6 +3,7 @@
 import math
 from typing import Annotated, Any
 
+import yaml
 from pydantic import BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
 
 from segment_marker.settings import Settings, Text
@@ -24,6 +25,15 @@ class Calibration(Settings):
     distortion_coefficients: Annotated[tuple[float, ...], _Data] = ()
     rectification_matrix: Matrix3x3 = (1, 0, 0, 0, 1, 0, 0, 0, 1)
     projection_matrix: Matrix3x4
+
+    def as_file(self, camera_name: str) -> str:
+        """The YAML that camera_info_manager reads."""
+        values: dict[str, Any] = {"camera_name": camera_name, **self.model_dump()}
+        for key, data in values.items():
+            if isinstance(data, tuple):
+                rows = 1 if key == "distortion_coefficients" else 3
+                values[key] = {"rows": rows, "cols": len(data) // rows, "data": list(data)}
+        return yaml.safe_dump(values, default_flow_style=None)
 
 
 class Extrinsics(Settings):

@@ -3,13 +3,18 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationInfo
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from segment_marker.errors import TeleopError
-from segment_marker.settings import AnyCase, Name, Settings, Text, Topic
+from segment_marker.settings import AnyCase, Name, Settings, Text, Topic, reject, shorthand
 from teleop_recorder.config.calibration import Calibration, Extrinsics
+from teleop_recorder.config.device import Device
+from teleop_recorder.config.driver import Driver
 from teleop_recorder.config.files import load
 from teleop_recorder.config.streams import Clock, PoseSource, Rate
+
+ZED_TOPIC = re.compile(r"(/?\w+(?:/\w+)+?)/(?:left|right|rgb|stereo)(?:_raw|_gray|_raw_gray)?/")
+"""Its group is the ZED node's full name."""
 
 
 def _read_calibration(value: Any, info: ValidationInfo) -> Any:
@@ -38,6 +43,18 @@ class Camera(Settings):
     required: bool = True
     compress: bool = False
     jpeg_quality: int = Field(default=95, ge=1, le=100)
+    driver: Annotated[Driver, shorthand("type")] | None = None
+    device: Annotated[Device, shorthand("source")] | None = None
+
+    @model_validator(mode="after")
+    def _can_be_started(self) -> Any:
+        if self.driver and self.device:
+            text = "give driver or device, not both; a driver takes its device in its parameters"
+            reject([(("device",), text)])
+        if self.driver and self.driver.type == "zed" and not ZED_TOPIC.match(self.topic):
+            text = "ZED's launch file cannot remap: use /NAME/zed_node/left/color/rect/image"
+            reject([(("topic",), text)])
+        return self
 
     @property
     def camera_info(self) -> str:
@@ -49,6 +66,10 @@ class Camera(Settings):
 
 def info_topic_of(image_topic: str) -> str:
     """image_transport's rule: camera_info sits beside the base topic."""
-    base = re.sub(r"/(compressed|compressedDepth)$", "", image_topic)
-    folder, slash, _ = base.rpartition("/")
+    folder, slash, _ = base_topic(image_topic).rpartition("/")
     return f"{folder}{slash}camera_info"
+
+
+def base_topic(image_topic: str) -> str:
+    """The topic without image_transport's suffix."""
+    return re.sub(r"/(compressed|compressedDepth)$", "", image_topic)
