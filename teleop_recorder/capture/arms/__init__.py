@@ -1,0 +1,1 @@
+"""The node that drives arms. Only `node`, `inbox` and `outlets` know ROS."""

@@ -1,0 +1,149 @@
+"""One action topic: its publisher, its message, and whether it is safe to use."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped
+from rcl_interfaces.srv import GetParameters
+from rclpy.duration import Duration
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float32, Float32MultiArray, Float64, Float64MultiArray, MultiArrayDimension
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from teleop_recorder.bags.joints import Values, order_label
+from teleop_recorder.config.arm import Arm
+from teleop_recorder.config.streams import Part
+
+_COMMANDS = {kind.__name__: kind for kind in (JointState, JointTrajectory, Float64MultiArray)}
+_NUMBERS = (Float32, Float64)
+_ARRAYS = (Float32MultiArray, Float64MultiArray)
+_ASK_AGAIN_S = 2.0
+
+
+def _type_name(kind: Any) -> str:
+    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+
+
+def _full_name(endpoint: Any) -> str:
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
+
+
+class Outlet:
+    def __init__(self, node: Node, arm: Arm, part: Part, joints: Sequence[str], frame: str) -> None:
+        self.joints = tuple(joints)
+        self._node = node
+        self._part = part
+        self._frame = frame
+        self._topic = node.resolve_topic_name(part.topic)
+        self._kind: Any = None
+        self._publisher: Any = None
+        self._orders = _ControllerOrders(node)
+        self._order_stated = bool(part.joints or arm.action_joints) or len(joints) == 1
+        self._order = self.joints
+        if arm.cartesian and part is arm.action[0]:
+            self._open(PoseStamped)
+        elif arm.leader and not part.field:
+            self._horizon = Duration(seconds=arm.leader.time_from_start).to_msg()
+            self._open(_COMMANDS[arm.leader.command_type])
+
+    def obstacle(self, engaged: bool) -> str | None:
+        """Look at the graph, and say why nothing may be sent."""
+        listeners = self._node.get_subscriptions_info_by_topic(self._topic)
+        types = {each.topic_type for each in listeners}
+        if self._kind is None:
+            kinds = _ARRAYS if len(self.joints) > 1 else (*_NUMBERS, *_ARRAYS)
+            if not (kind := next((each for each in kinds if _type_name(each) in types), None)):
+                names = " or ".join(each.__name__ for each in kinds)
+                return f"nothing subscribes to {self._topic} as {names}"
+            self._open(kind)
+        if self._node.count_publishers(self._topic) > 1:
+            names = list(map(_full_name, self._node.get_publishers_info_by_topic(self._topic)))
+            if (own := self._node.get_fully_qualified_name()) in names:
+                names.remove(own)
+            return f"another publisher is on {self._topic}: {', '.join(names)}"
+        if others := types - {_type_name(self._kind)}:
+            return f"{self._topic} is read as {min(others)}, not as {self._kind.__name__}"
+        return self._settle_order(listeners, engaged) if self._kind in _ARRAYS else None
+
+    def send(self, command: Values, stamp: Any) -> None:
+        part = self._part
+        numbers = [(command[joint] - part.offset) / part.scale for joint in self._order]
+        message = self._kind()
+        if self._kind is JointState:
+            message.name, message.position = self._order, numbers
+        elif self._kind is JointTrajectory:
+            message.joint_names = self._order
+            message.points = [
+                JointTrajectoryPoint(positions=numbers, time_from_start=self._horizon)
+            ]
+        elif self._kind is PoseStamped:
+            message.header.frame_id = self._frame
+            p, q = message.pose.position, message.pose.orientation
+            p.x, p.y, p.z, q.x, q.y, q.z, q.w = numbers
+        elif self._kind in _ARRAYS:
+            size, label = len(numbers), order_label(self._order)
+            message.layout.dim = [MultiArrayDimension(label=label, size=size, stride=size)]
+            message.data = numbers
+        else:
+            (message.data,) = numbers
+        if hasattr(message, "header"):
+            message.header.stamp = stamp
+        self._publisher.publish(message)
+
+    def _open(self, kind: Any) -> None:
+        self._kind = kind
+        self._publisher = self._node.create_publisher(kind, self._part.topic, 50)
+
+    def _settle_order(self, listeners: list[Any], engaged: bool) -> str | None:
+        orders = self._orders.of(listeners)
+        if self._order_stated or engaged:
+            # A controller may name its joints otherwise; only the same names can contradict.
+            for name, order in orders.items():
+                same_joints = sorted(order) == sorted(self._order)
+                if order != self._order and (same_joints or len(order) != len(self._order)):
+                    return f"{name} takes {', '.join(order)}, not {', '.join(self._order)}"
+            return None
+        if len(set(orders.values())) != 1:
+            return (
+                f"the order of the numbers on {self._topic} is unknown: set `action_joints`, "
+                "or start a controller that has a `joints` parameter"
+            )
+        name, order = orders.popitem()
+        if sorted(order) != sorted(self.joints):
+            return f"{name} takes {', '.join(order)}, not {', '.join(self.joints)}"
+        self._order = order
+        return None
+
+
+class _ControllerOrders:
+    """The `joints` parameter of a topic's subscribers. One that starts again is asked again."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._clients: dict[str, Any] = {}
+        self._asked: dict[bytes, tuple[Any, float]] = {}
+
+    def of(self, listeners: list[Any]) -> dict[str, tuple[str, ...]]:
+        orders = {}
+        for listener in listeners:
+            name, key = _full_name(listener), bytes(listener.endpoint_gid)
+            answer, asked_s = self._asked.get(key, (None, -_ASK_AGAIN_S))
+            if answer and answer.done():
+                for value in answer.result().values:
+                    if value.string_array_value:
+                        orders[name] = tuple(value.string_array_value)
+            elif "_UNKNOWN_" not in name and time.monotonic() - asked_s >= _ASK_AGAIN_S:
+                self._ask(name, key, answer)
+        return orders
+
+    def _ask(self, name: str, key: bytes, unanswered: Any) -> None:
+        if name not in self._clients:
+            self._clients[name] = self._node.create_client(GetParameters, f"{name}/get_parameters")
+        client = self._clients[name]
+        if unanswered:
+            client.remove_pending_request(unanswered)
+        if client.service_is_ready():
+            answer = client.call_async(GetParameters.Request(names=["joints"]))
+            self._asked[key] = (answer, time.monotonic())
