@@ -74,6 +74,8 @@ class Cartesian(Settings):
     rotate: bool = True
     max_speed: PositiveFloat = 0.25
     max_turn_speed: PositiveFloat = 1.0
+    max_error: PositiveFloat | None = None
+    """Hold when the arm is further than this from its target."""
     timeout: Timeout = 0.4
 
     @property

@@ -32,7 +32,7 @@ def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
 
 def _one_shape(value: Any) -> Any:
     """Choose the shape first, so that an error speaks of that shape only."""
-    shapes = {dict: dict[Text, PositiveFloat], list: list[PositiveFloat]}
+    shapes: dict[type, Any] = {dict: dict[Text, PositiveFloat], list: list[PositiveFloat]}
     value = list(value) if isinstance(value, tuple) else value
     shape: Any = shapes.get(type(value), PositiveFloat)
     return TypeAdapter(shape, config=ConfigDict(allow_inf_nan=False)).validate_python(value)

@@ -7,7 +7,6 @@ from teleop_recorder.capture.arms.mover import MAX_STEP_NS, TICK_NS, Mover
 from teleop_recorder.config.arm import Arm
 from teleop_recorder.config.leader import Leader
 
-_STUCK_NS = 5_000_000_000
 _COAST_NS = 120_000_000
 """For how long after a slow leader's sample the command may still close in on it."""
 
@@ -36,10 +35,8 @@ class JointMover(Mover):
         self._relative = arm.policy is not None and arm.policy.takeover == "relative"
         self._command: Values = {}
         self._shift: Values = {}
-        self._behind: set[str] = set()
-        """Joints that have not met their target since the hand-over, and so move slowly."""
-        self._far: dict[str, tuple[int, float]] = {}
-        """Since when, and where, a joint has stood far from its command."""
+        self._behind: dict[str, float] = {}
+        """The last gap of each joint that has not met its target since the hand-over."""
         self._lagging = False
         self._arrived = False
 
@@ -47,23 +44,13 @@ class JointMover(Mover):
         if (found := super().problem(now_ns)) or not self._sent:
             return found
         for joint in self.joints:
-            if self._error(joint) > joint.max_error:
+            if (error := self._error(joint)) > joint.max_error:
                 return self._describe_error(joint)
-            if self._is_stuck(joint, now_ns):
+            far = error > 2 * joint.near and not joint.gripper and joint.name not in self._behind
+            at = [self.follower.values[joint.name]]
+            if self._is_stuck(joint.name, far, at, joint.near / 10, now_ns):
                 return f"{self._describe_error(joint)}, and does not move"
         return None
-
-    def _is_stuck(self, joint: Joint, now_ns: int) -> bool:
-        """Blocked, stopped or switched off: it would leap when freed."""
-        if joint.gripper or joint.name in self._behind or self._error(joint) <= 2 * joint.near:
-            self._far.pop(joint.name, None)
-            return False
-        at = self.follower.values[joint.name]
-        since_ns, where = self._far.setdefault(joint.name, (now_ns, at))
-        if abs(at - where) > joint.near / 10:
-            del self._far[joint.name]
-            return False
-        return now_ns - since_ns > _STUCK_NS
 
     def _unfit(self) -> str | None:
         for joint in self.joints:
@@ -75,13 +62,12 @@ class JointMover(Mover):
 
     def _start(self) -> None:
         self._command = dict(self.follower.values)
-        self._far.clear()
         self._arrived = False
 
     def _hand_over(self) -> None:
         coupled = self._relative and not self.by_policy
         self._behind = {
-            joint.name
+            joint.name: 0
             for joint in self.joints
             if not coupled or not joint.low <= self._command[joint.name] <= joint.high
         }
@@ -115,10 +101,16 @@ class JointMover(Mover):
             gap = target - self._command[name]
             if abs(gap) <= reach:
                 self._command[name] = target
-                self._behind.discard(name)
-            else:
-                self._command[name] += reach if gap > 0 else -reach
-                self._lagging = True
+                self._behind.pop(name, None)
+                continue
+            self._command[name] += reach if gap > 0 else -reach
+            self._lagging = True
+            if name in self._behind:
+                # A moving leader meets the command between two samples.
+                passed = gap * self._behind[name] < 0 and not self.by_policy
+                self._behind[name] = gap
+                if passed:
+                    del self._behind[name]
         self.approaching = self._why_approaching()
         return dict(self._command)
 

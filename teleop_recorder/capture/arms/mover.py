@@ -1,5 +1,6 @@
 """What joint and pose targets share: who is in control, and the time that a step may spend."""
 
+import math
 from abc import ABC, abstractmethod
 
 from teleop_recorder.bags.joints import Values
@@ -10,6 +11,8 @@ MAX_STEP_NS = 50_000_000
 
 TICK_NS = 8_000_000
 """The least time between commands that no message prompted."""
+
+_STUCK_NS = 5_000_000_000
 
 
 class Mover(ABC):
@@ -27,6 +30,7 @@ class Mover(ABC):
         self.approaching: str | None = None
         """Why it does not track yet."""
         self._sent: tuple[int, int] | None = None
+        self._far: dict[str, tuple[int, list[float]]] = {}
 
     def refusal(self, now_ns: int) -> str | None:
         """Why it cannot be engaged now."""
@@ -44,6 +48,7 @@ class Mover(ABC):
         return self.policy.problem(now_ns) if self.policy and self.by_policy else None
 
     def engage(self, intervening: bool) -> None:
+        self._far.clear()
         self._start()
         self._give_control(intervening)
 
@@ -67,6 +72,14 @@ class Mover(ABC):
         if self.policy:
             self.policy.forget()
         self._hand_over()
+
+    def _is_stuck(self, key: str, far: bool, at: list[float], noise: float, now_ns: int) -> bool:
+        """Standing far from its command: blocked or switched off, it would leap when freed."""
+        since_ns, where = self._far.setdefault(key, (now_ns, at))
+        if not far or math.dist(at, where) > noise:
+            del self._far[key]
+            return False
+        return now_ns - since_ns > _STUCK_NS
 
     @abstractmethod
     def _unfit(self) -> str | None:

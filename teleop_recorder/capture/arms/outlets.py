@@ -55,8 +55,8 @@ class Outlet:
         if self._kind is None:
             kinds = _ARRAYS if len(self.joints) > 1 else (*_NUMBERS, *_ARRAYS)
             if not (kind := next((each for each in kinds if _type_name(each) in types), None)):
-                names = " or ".join(each.__name__ for each in kinds)
-                return f"nothing subscribes to {self._topic} as {names}"
+                choices = " or ".join(each.__name__ for each in kinds)
+                return f"nothing subscribes to {self._topic} as {choices}"
             self._open(kind)
         if self._node.count_publishers(self._topic) > 1:
             names = list(map(_full_name, self._node.get_publishers_info_by_topic(self._topic)))

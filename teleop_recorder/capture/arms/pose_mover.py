@@ -74,7 +74,16 @@ class PoseMover(Mover):
             self.controller.jump = None
         if found := super().problem(now_ns):
             return found
-        return self.clutch.problem(now_ns) if self._clutched else self.clutch.fault
+        if found := self.clutch.problem(now_ns) if self._clutched else self.clutch.fault:
+            return found
+        if not self._sent:
+            return None
+        at = [self.follower.values[name] for name in POSE_JOINTS[:3]]
+        error = math.dist(at, self._command[0])
+        stuck = self._is_stuck("pose", error > 2 * _NEAR_M, at, _NEAR_M / 10, now_ns)
+        if stuck or error > (self._settings.max_error or math.inf):
+            return f"{self.name} is {error:.2f} m from its target, and does not follow"
+        return None
 
     def _unfit(self) -> str | None:
         position, _ = _pose(self.follower.values)

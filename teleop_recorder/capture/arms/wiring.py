@@ -126,7 +126,7 @@ def _pose_in(frame: str | None, message: Any) -> Points:
 
 
 def _axes(gamepad: Gamepad, message: Any) -> Points:
-    values = {}
+    values: dict[str, float] = {}
     for name, axis in gamepad.axes.items():
         part = Part(topic=gamepad.topic, field=f"axes.{axis.axis}", scale=-1 if axis.invert else 1)
         values |= read_part(message, part, [name])
