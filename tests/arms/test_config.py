@@ -1,3 +1,5 @@
+import re
+from pathlib import Path
 from types import SimpleNamespace as Bag
 
 import numpy as np
@@ -46,6 +48,15 @@ def test_valid_arms_and_what_is_recorded(load, arm, streams):
     assert [each.name for each in load(arm).streams("main")] == [
         f"main.{name}" for name in streams.split()
     ]
+
+
+def test_the_examples_in_the_docs_load(load):
+    text = (Path(__file__).parents[2] / "docs/teleoperation.md").read_text()
+    blocks = [yaml.safe_load(each) for each in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)]
+    leader, cartesian, policy, parts = blocks
+    assert load(leader["arms"]["main"] | policy).driven
+    assert load(cartesian["arms"]["main"]).action_names[-2:] == ("qw", "gripper")
+    assert load(parts).action_names[-1] == "base_speed"
 
 
 def test_an_action_is_laid_out_over_its_topics(load):

@@ -3,7 +3,6 @@ from pathlib import Path
 from types import SimpleNamespace as Bag
 
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 
 from segment_marker.errors import TeleopError
@@ -211,6 +210,7 @@ def test_two_arms_cannot_share_an_action_topic():
 @pytest.mark.parametrize("episode", range(5))
 @pytest.mark.parametrize("tight", [True, False])
 def test_real_koch_motion_is_followed_without_a_hold(episode, tight):
+    pq = pytest.importorskip("pyarrow.parquet")
     table = pq.read_table(KOCH / f"episode_{episode:06}.parquet")
     led, measured = (np.array(table[key].to_pylist()) for key in ("action", "observation.state"))
     names = ["pan", "lift", "elbow", "wrist_flex", "wrist_roll", "screwdriver.vel"]

@@ -81,8 +81,10 @@ def test_a_trajectory_is_played_in_time():
     del loop.inputs["policy"]
     points = [
         Bag(positions=[0, 0, shoulder], time_from_start=Bag(sec=second, nanosec=0))
-        for second, shoulder in [(0, 1), (4, 0)]
+        for second, shoulder in [(2, 0.5), (4, 0)]
     ]
     loop.deliver("policy", Bag(joint_names=["gripper", "elbow", "shoulder"], points=points))
-    assert loop.run(3).state == "tracking"
+    loop.run(1)
+    assert loop.command["shoulder"] == pytest.approx(0.75)
+    assert loop.run(2).state == "tracking"
     assert loop.command["shoulder"] == pytest.approx(0.25)

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from tests.arms.rigs import HOME, LIMITS, REST, WORKSPACE, Loop, joints, led_arm, pose, posed_arm
 
 SPEEDS = {"shoulder": 1.0, "elbow": 3.0, "gripper": 2.0}
-WILD = st.one_of(st.floats(-2.4, 2.4), st.floats())
+WILD = st.one_of(st.sampled_from([math.nan, math.inf, -1e308]), st.floats())
 
 
 def events(topics, size):
@@ -62,6 +62,7 @@ def play(loop, numbers, build, script):
             for command in loop.turn(ms):
                 sent = list(command.values())
                 assert all(map(math.isfinite, sent))
+                assert all(map(math.isfinite, now.get(follower, []) + now.get("leader", [])))
                 assert loop.report.state in ("approaching", "tracking")
                 # After a second of silence, an engage meets a hold and starts afresh.
                 if was_engaged and not (kind == "engage" and repeat == 0 and ms > 1000):

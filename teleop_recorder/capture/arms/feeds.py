@@ -89,7 +89,12 @@ class PolicyFeed(Feed):
                 self.fault = self.fault or self._not_finite(values)
             super().take(points, received_ns)
             for name in points[-1][1]:
-                self._plans[name] = (times, [values[name] for _, values in points])
+                plan = times, [values[name] for _, values in points]
+                if name in self._plans and times[0] > received_ns:
+                    # As a trajectory controller does: take the whole time to the first point.
+                    start = _sample(*self._plans[name], received_ns)
+                    plan = [received_ns, *times], [start, *plan[1]]
+                self._plans[name] = plan
                 # It is not silent while its trajectory runs.
                 self.received_ns[name] = max(times[-1], received_ns)
 
