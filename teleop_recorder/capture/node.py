@@ -1,6 +1,5 @@
 """What every node of ours shares: parameters, and a life that ends cleanly."""
 
-import ctypes
 import signal
 import sys
 import threading
@@ -15,10 +14,11 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.capture.bringup.transport import remove_dead_segments
+from teleop_recorder.capture.lifetime import STOP_SIGNALS, end_with_parent
 from teleop_recorder.config.rig import Rig, load_rig
 
 T = TypeVar("T")
-_PR_SET_PDEATHSIG = 1
 
 
 def parameter(node: Node, name: str, default: T, description: str) -> T:
@@ -40,11 +40,11 @@ def run_node(name: str, body: Callable[[Node, threading.Event], None]) -> None:
     A signal only sets the event, so the body can finish its work with ROS still up.
     """
     stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         # From another thread, because the interrupted code may hold the event's lock.
         signal.signal(number, lambda *_: threading.Thread(target=stopping.set).start())
-    # A launcher that is killed must not leave a node behind, least of all one that drives.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    end_with_parent()
+    remove_dead_segments()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Node(name)
     try:

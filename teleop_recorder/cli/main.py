@@ -5,6 +5,10 @@ import sys
 import typer
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.cli.consent import consent_app
+from teleop_recorder.cli.record import record, replay
+from teleop_recorder.cli.recover import recover
+from teleop_recorder.cli.show import show
 
 app = typer.Typer(
     help="Record marked, synchronised robot teleoperation episodes.",
@@ -13,6 +17,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(consent_app, name="consent")
+app.command()(record)
+app.command()(show)
+app.command()(replay)
+app.command()(recover)
 
 
 def main() -> None:

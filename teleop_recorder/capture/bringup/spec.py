@@ -6,6 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+RESPAWN_DELAY_S = 1.0
+STOP_TIMEOUT_S = 10.0
+"""Before each harder signal. Closing a long bag on a slow disk takes seconds."""
+
 
 @dataclass(frozen=True)
 class NodeSpec:
@@ -27,6 +31,10 @@ class NodeSpec:
     """Start it again when it dies."""
     final: bool = False
     """When it exits, everything else stops."""
+
+    def ends_all(self, exit_code: int) -> bool:
+        """Our nodes exit with 2 on bad input, which starting again cannot mend."""
+        return self.final or (self.module is not None and exit_code == 2)
 
     def argv(self) -> list[str]:
         """The command line. A package's executable or launch file goes through `ros2`."""

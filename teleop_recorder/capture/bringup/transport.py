@@ -1,10 +1,12 @@
 """The DDS environment of what we start."""
 
+import fcntl
 import os
 import random
 import socket
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from segment_marker.errors import TeleopError
@@ -22,6 +24,18 @@ def transport_environment() -> dict[str, str]:
     ):
         return {}
     return dict.fromkeys(PROFILE_VARIABLES, str(shipped("fastdds.xml")))
+
+
+def remove_dead_segments() -> None:
+    """Free the 64 MB that each killed process leaves in /dev/shm, as `fastdds shm clean` does."""
+    for lock in Path("/dev/shm").glob(f"fast*_{'[0-9a-f]' * 16}_el"):
+        segment = lock.with_name(lock.name.removesuffix("_el"))
+        with suppress(OSError), lock.open("rb") as file:
+            # A new owner may not have taken its lock yet.
+            if segment.stat().st_size >= 64 << 20 and time.time() - lock.stat().st_mtime > 5:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                segment.unlink()
+                lock.unlink()
 
 
 @contextmanager

@@ -1,0 +1,49 @@
+"""Append-only files with one JSON message a line."""
+
+import codecs
+import fcntl
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from segment_marker.errors import TeleopError
+from segment_marker.wire import M, Message
+from teleop_recorder.bags import durable
+
+
+def _whole(content: bytes) -> bytes:
+    """Without the half line that a crash during an append leaves."""
+    head, newline, tail = content.rpartition(b"\n")
+    try:
+        json.loads(tail)
+    except (ValueError, RecursionError):
+        return head + newline
+    return content
+
+
+def append(path: Path, entries: Iterable[Message]) -> None:
+    with path.open("a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        content = _whole(file.read())
+        file.truncate(len(content))
+        lines = "".join(f"{entry.to_json()}\n" for entry in entries).encode()
+        file.write(lines if content.endswith(b"\n") or not content else b"\n" + lines)
+        file.flush()
+        os.fsync(file.fileno())
+    durable.sync(path.parent)
+
+
+def read(path: Path, kind: type[M]) -> list[M]:
+    try:
+        content = _whole(path.read_bytes().removeprefix(codecs.BOM_UTF8))
+    except FileNotFoundError:
+        return []
+    entries = []
+    for number, line in enumerate(content.splitlines(), 1):
+        try:
+            entries += [kind.from_json(line)] if line.strip() else []
+        except TeleopError as error:
+            raise TeleopError(f"{path}:{number}: {error}") from None
+    return entries

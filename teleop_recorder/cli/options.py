@@ -1,0 +1,20 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+CampaignFolder = Annotated[Path, Argument(metavar="CAMPAIGN", help="The campaign's folder.")]
+EpisodeFolder = Annotated[Path, Argument(metavar="EPISODE", help="CAMPAIGN/episodes/ID.")]
+RigFile = Annotated[Path, Option("--rig", metavar="FILE", help="The rig file.")]
+TaskName = Annotated[str, Option("--task", metavar="T", help="A task in campaign.yaml.")]
+OperatorId = Annotated[str, Option("--operator", metavar="ID", help="The operator's id.")]
+Conditions = Annotated[
+    list[str] | None,
+    Option("--condition", metavar="K=V", help="A condition as set up; give it once for each."),
+]
+NoConsole = Annotated[
+    bool, Option("--no-console", help="Print plain lines in place of the large prompt.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON only.")]
