@@ -1,5 +1,6 @@
 """One entry of a rig's `cameras`."""
 
+import os
 import re
 from typing import Annotated, Any, Literal
 
@@ -7,10 +8,10 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from segment_marker.errors import TeleopError
 from segment_marker.settings import AnyCase, Name, Settings, Text, Topic, reject, shorthand
-from teleop_recorder.config.calibration import Calibration, Extrinsics
+from teleop_recorder.config.calibration import Calibration, Extrinsics, load_calibration
 from teleop_recorder.config.device import Device
 from teleop_recorder.config.driver import Driver
-from teleop_recorder.config.files import load
+from teleop_recorder.config.packages import package_prefix
 from teleop_recorder.config.streams import Clock, PoseSource, Rate
 
 ZED_TOPIC = re.compile(r"(/?\w+(?:/\w+)+?)/(?:left|right|rgb|stereo)(?:_raw|_gray|_raw_gray)?/")
@@ -21,8 +22,14 @@ def _read_calibration(value: Any, info: ValidationInfo) -> Any:
     """The rig holds the numbers and not the path, so an episode's header stands alone."""
     if not isinstance(value, str) or not info.context:
         return value
+    path = info.context["folder"] / os.path.expanduser(value.removeprefix("file://"))  # noqa: PTH111
+    if value.startswith("package://"):
+        package, _, rest = value.removeprefix("package://").partition("/")
+        if (prefix := package_prefix(package)) is None:
+            raise ValueError(f"package {package!r} is not installed, or its workspace not sourced")
+        path = prefix / "share" / package / rest
     try:
-        return load(info.context["folder"] / value.removeprefix("file://"), Calibration)
+        return load_calibration(path)
     except TeleopError as error:
         raise ValueError(str(error)) from None
 

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from segment_marker.settings import AnyCase, Settings, Text
+from segment_marker.settings import AnyCase, Settings, Text, reject
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https", "tcp", "udp", "rtp", "rtmp", "srt")
@@ -44,11 +44,19 @@ class Device(Settings):
     options: dict[Text, str] = Field(default={}, repr=False)
     """Passed to FFmpeg as they stand."""
 
+    @model_validator(mode="after")
+    def _fits_the_source(self) -> Any:
+        if self.kind != "v4l2":
+            text = f"only a V4L2 device can be asked for this, not a {self.kind}"
+            reject([((key,), text) for key in ("size", "format") if getattr(self, key)])
+        return self
+
     @property
     def kind(self) -> Literal["v4l2", "stream", "file"]:
         if _URL.match(self.source):
             return "stream"
-        return "v4l2" if self.source.startswith("/dev/") else "file"
+        in_dev = self.source.startswith("/dev/") and not self.source.startswith("/dev/shm/")
+        return "v4l2" if in_dev else "file"
 
     @property
     def label(self) -> str:

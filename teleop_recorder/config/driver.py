@@ -16,6 +16,8 @@ _ALWAYS_TEXT = ("serial_no", "usb_port_id", "device_type")
 
 
 def _known(value: Any) -> Any:
+    if isinstance(value, str) and "/" in value:  # Not echoed: a URL may hold a password.
+        raise ValueError("a path or URL goes under `device`")
     return _ALIASES.get(value.lower(), value.lower()) if isinstance(value, str) else value
 
 

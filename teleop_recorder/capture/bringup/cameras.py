@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.capture.bringup.drivers import known_driver
 from teleop_recorder.capture.bringup.spec import NodeSpec
+from teleop_recorder.config.device import Device
 from teleop_recorder.config.driver import Driver
 from teleop_recorder.config.rig import Rig, ros_name
 
@@ -63,6 +65,10 @@ def _any_driver(camera: str, driver: Driver, rig_path: Path) -> NodeSpec:
 
 
 def _device_nodes(rig: Rig, rig_path: Path) -> list[NodeSpec]:
+    for names in device_groups(rig):
+        device = shared_device(rig, names)
+        if device.kind == "file" and not Path(device.source).is_file():
+            raise TeleopError(f"{rig_path}: cameras.{names[0]}.device: no file {device.source}")
     # The node reads its source from the rig file, so no password shows in a process list.
     return [
         NodeSpec(
@@ -82,3 +88,25 @@ def device_groups(rig: Rig) -> list[list[str]]:
         if camera.device:
             groups.setdefault(camera.device.source, []).append(name)
     return list(groups.values())
+
+
+def shared_device(rig: Rig, names: list[str]) -> Device:
+    """How to open one group's source. Each setting need only be given on one camera."""
+    devices = {name: device for name in names if (device := rig.cameras[name].device)}
+    first = devices[names[0]]
+    settings: dict[str, Any] = {}
+    for name, device in devices.items():
+        camera = rig.cameras[name]
+        for key in ("size", "format", "options"):
+            if (value := getattr(device, key)) and settings.setdefault(key, value) != value:
+                raise TeleopError(f"cameras {', '.join(names)} share a source but not its {key}")
+        mate = devices.get(camera.stereo_with or "")
+        if mate and first.kind != "file" and {mate.half, device.half} != {"left", "right"}:
+            raise TeleopError(
+                f"the stereo pair {camera.stereo_with} and {name} share a source: give one "
+                "device `half: left` and the other `half: right`"
+            )
+    if "size" not in settings and (calibration := rig.cameras[names[0]].calibration):
+        width = calibration.image_width * (2 if first.half else 1)
+        settings["size"] = (width, calibration.image_height)
+    return first.model_copy(update=settings)
