@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from teleop_recorder.align.clocks import SECOND_NS
 from teleop_recorder.bags.channel import Burst, Channel
@@ -64,7 +65,7 @@ class History:
     def chunk_bytes(self) -> int:
         """A chunk size that nearly every turn fills, so that little waits in memory."""
         sizes = [batch.size for batch in self._batches]
-        pairs = sorted(map(sum, zip(sizes, sizes[1:], strict=False))) or [0]
+        pairs = sorted(map(sum, pairwise(sizes))) or [0]
         return min(max(pairs[len(pairs) // 4] // 2, 256), 1 << 20)
 
     def _hold(self, batch: Batch, held: dict[object, Burst]) -> None:

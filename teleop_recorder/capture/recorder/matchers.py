@@ -38,7 +38,7 @@ class FilterMatcher:
         from rclpy.time import Time
 
         self._synchronizer.slop = Duration(nanoseconds=slop_ns)
-        matches = []
+        matches: list[Match] = []
         for frame_ns in frames_ns:
             self._match = None
             # The synchroniser takes the first set inside the slop and not the best, so it is given
