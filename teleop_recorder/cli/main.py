@@ -6,6 +6,7 @@ import typer
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.cli.consent import consent_app
+from teleop_recorder.cli.init import init
 from teleop_recorder.cli.record import record, replay
 from teleop_recorder.cli.recover import recover
 from teleop_recorder.cli.show import show
@@ -18,6 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(consent_app, name="consent")
+app.command()(init)
 app.command()(record)
 app.command()(show)
 app.command()(replay)

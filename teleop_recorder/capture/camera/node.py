@@ -1,6 +1,7 @@
 """Publish one source's frames for every camera of the rig that reads it."""
 
 import queue
+import sys
 import threading
 import time
 from array import array
@@ -108,7 +109,8 @@ def publish_camera(node: Node, stopping: threading.Event) -> None:
                 if not stopping.is_set() and (
                     not reader.is_alive() or (hung and device.kind == "v4l2")
                 ):
-                    raise TeleopError(f"{device.label} has stopped giving frames") from None
+                    # Exit code 1, so that the launcher starts this node again.
+                    sys.exit(f"error: {device.label} has stopped giving frames")
                 continue
             stamp = _ros_time(node, frame.steady_ns)
             try:

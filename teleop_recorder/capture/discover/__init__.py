@@ -1,0 +1,1 @@
+"""Look at the live graph, and draft a rig file from it."""
