@@ -28,9 +28,13 @@ setup(
     install_requires=[
         "av>=14",
         "evdev-binary>=1.7; sys_platform == 'linux'",
+        "isal>=1.6",
+        "google-crc32c>=1.5",
+        "h5py>=3.10",
         "mcap>=1.6",
         "numpy>=1.26",
         "opencv-python-headless>=4.9",
+        "pyarrow>=15",
         "pydantic>=2.9",
         "PyYAML>=6",
         "rich>=13.7",
