@@ -4,11 +4,17 @@ import os
 from pathlib import Path
 
 
-def sync(path: Path) -> None:
-    """Wait until a file's data, or a folder's list of names, is on the disk."""
+def sync(path: Path, *, uncache: bool = False) -> None:
+    """Wait until a file's data, or a folder's list of names, is on the disk.
+
+    With `uncache` its pages are then given back. The next write reuses them, which is cheaper
+    than filling all memory with a recording that nobody is reading.
+    """
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        if uncache:
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
     finally:
         os.close(descriptor)
 

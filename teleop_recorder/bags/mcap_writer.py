@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from mcap.writer import CompressionType, Writer
 
+from teleop_recorder.bags import durable
 from teleop_recorder.bags.channel import Burst, Channel
 from teleop_recorder.bags.definitions import definition_of
 from teleop_recorder.bags.metadata import FileSummary, describe, to_yaml, write_metadata
@@ -63,6 +64,9 @@ class McapWriter(McapFile):
         folder.mkdir(parents=True)
         self.path = folder / f"{folder.name}_0.mcap"
         super().__init__(self.path, chunk_bytes)
+
+    def sync(self) -> None:
+        durable.sync(self.path, uncache=True)
 
     def close(self) -> None:
         super().close()

@@ -12,8 +12,10 @@ from typing import ClassVar
 import rosbag2_py
 from rosbag2_py import _storage
 
+from teleop_recorder.bags import durable
 from teleop_recorder.bags.cdr import STRING, encode_string
 from teleop_recorder.bags.channel import Burst, Channel, Qos
+from teleop_recorder.bags.checksums import Checksummer
 
 PADDING = Channel("/teleop/padding", STRING)
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -25,13 +27,14 @@ class Rosbag2Writer:
     def __init__(self, folder: Path, chunk_bytes: int = 1 << 20) -> None:
         self.path = folder / f"{folder.name}_0.mcap"
         self._chunk_bytes = chunk_bytes
+        self._checksummer = Checksummer(self.path)
         self._topics: set[str] = set()
         self._size = self._last_ns = 0
         self._fresh = False
         self._flushes_waited: int | None = None
         self._writer = rosbag2_py.SequentialWriter()
         with tempfile.NamedTemporaryFile("w", dir=_scratch_folder()) as config:
-            config.write(f"chunkSize: {chunk_bytes}\nnoChunkCRC: false\n")
+            config.write(f"chunkSize: {chunk_bytes}\nnoChunkCRC: true\ncompression: None\n")
             config.flush()
             options = rosbag2_py.StorageOptions(str(folder), "mcap", storage_config_uri=config.name)
             try:
@@ -61,8 +64,13 @@ class Rosbag2Writer:
             self._flushes_waited = None
         self._fresh = False
 
+    def sync(self) -> None:
+        self._checksummer.catch_up()
+        durable.sync(self.path, uncache=True)
+
     def close(self) -> None:
         self._writer.close()
+        self._checksummer.catch_up()
 
     def _grew(self) -> bool:
         # The MCAP plugin writes through stdio, never flushes it, and ignores its errors.

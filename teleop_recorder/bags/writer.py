@@ -20,6 +20,9 @@ class BagWriter(Protocol):
     def flush(self) -> None:
         """Call it regularly: a message survives a kill after at most three calls."""
 
+    def sync(self) -> None:
+        """Wait until what is flushed is on the disk. Another thread may call it."""
+
     def close(self) -> None: ...
 
 

@@ -99,7 +99,7 @@ class Take:
         if self._sync.done() and now_ns - self._synced_ns >= _SYNC_NS:
             self._sync.result()
             self._synced_ns = now_ns
-            self._sync = self._syncer.submit(durable.sync, self._writer.path)
+            self._sync = self._syncer.submit(self._writer.sync)
 
     def streams_done(self, now_ns: int) -> bool:
         return now_ns - _LAST_SET_NS >= self._until_ns
