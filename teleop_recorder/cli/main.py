@@ -6,6 +6,8 @@ import typer
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.cli.consent import consent_app
+from teleop_recorder.cli.doctor import doctor
+from teleop_recorder.cli.demo import demo
 from teleop_recorder.cli.init import init
 from teleop_recorder.cli.record import record, replay
 from teleop_recorder.cli.recover import recover
@@ -19,7 +21,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(consent_app, name="consent")
+app.command()(demo)
 app.command()(init)
+app.command()(doctor)
 app.command()(record)
 app.command()(show)
 app.command()(replay)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from os.path import commonprefix
+from posixpath import commonpath
 
 
 @dataclass
@@ -29,4 +29,4 @@ class Seen:
 
     def kinship(self, other: "Seen") -> int:
         """How many leading names the two topics share."""
-        return len(commonprefix([self.topic.split("/")[1:], other.topic.split("/")[1:]]))
+        return commonpath([self.topic, other.topic]).rstrip("/").count("/")

@@ -1,0 +1,1 @@
+"""Checks of the machine and the rig before recording, each with its fix."""
