@@ -1,0 +1,33 @@
+"""The simulated rig. Its topics are under /sim, so it cannot move or mark a real one."""
+
+from pathlib import Path
+
+from launch import LaunchDescription
+
+from segment_marker.errors import TeleopError
+from teleop_recorder.capture.bringup.launching import Given, launch_description
+from teleop_recorder.capture.bringup.spec import NodeSpec
+from teleop_recorder.sim.bringup import sim_nodes
+from teleop_recorder.sim.faults import SYNTAX
+
+ARGUMENTS = {
+    "episodes": ("Episodes for the scripted operator to record; 0 presses no button.", "0"),
+    "seed": ("Seeds the scenes, the motion, the noise and the drops.", "0"),
+    "faults": (f"Drops, latency, drift and freezes, separated by commas: {SYNTAX}.", ""),
+    "truth": ("A new file for the ground truth, as JSON.", ""),
+}
+
+
+def whole(given: Given, name: str) -> int:
+    if not (value := given.number(name)).is_integer():
+        raise TeleopError(f"{name}:={given[name]} should be a whole number")
+    return int(value)
+
+
+def nodes(given: Given) -> list[NodeSpec]:
+    truth = Path(given["truth"]) if given["truth"] else None
+    return sim_nodes(whole(given, "episodes"), whole(given, "seed"), given["faults"], truth)
+
+
+def generate_launch_description() -> LaunchDescription:
+    return launch_description(ARGUMENTS, nodes)

@@ -1,0 +1,103 @@
+"""The cameras, in a process of their own so that rendering never delays a joint state."""
+
+import struct
+import threading
+
+import cv2
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, CompressedImage
+from std_msgs.msg import UInt8MultiArray
+
+from teleop_recorder.capture.node import run_node, spin
+from teleop_recorder.config.streams import Stream
+from teleop_recorder.sim.faults import Injector, Sample
+from teleop_recorder.sim.nodes import common
+from teleop_recorder.sim.nodes.common import Tick, header, relative
+from teleop_recorder.sim.optics import HEIGHT, WIDTH, pinholes, sim_rig
+from teleop_recorder.sim.render import View
+from teleop_recorder.sim.world import TICK_NS, History, World
+
+_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 85)
+_DEPTH_HEADER = struct.pack("<iff", 0, 0, 0)
+"""compressed_depth_image_transport's, whose quantisation only 32-bit depth uses."""
+_TOO_LATE_NS = 500_000_000
+
+
+class Feed:
+    """One image topic and its camera_info."""
+
+    def __init__(self, node: Node, stream: Stream, info_topic: str, seed: int) -> None:
+        self.stream, self._seed = stream, seed
+        self.camera = camera = pinholes()[stream.name.removesuffix(".depth")]
+        self._frame = sim_rig().cameras[camera.name].optical_frame(camera.name)
+        self._images = node.create_publisher(CompressedImage, relative(stream.topic), 30)
+        self._infos = node.create_publisher(CameraInfo, relative(info_topic), 30)
+        self._info = CameraInfo(
+            width=WIDTH,
+            height=HEIGHT,
+            distortion_model="plumb_bob",
+            d=[0.0] * 5,
+            k=camera.matrix.ravel(),
+            r=[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0],
+            p=camera.projection.ravel(),
+        )
+
+    def publish(self, history: History, sample: Sample) -> None:
+        view = View(self.camera, history.at(sample.shown_ns))
+        image = CompressedImage(header=header(sample.stamp_ns, self._frame))
+        if self.stream.role == "depth":
+            image.format = "16UC1; compressedDepth png"
+            image.data.frombytes(_DEPTH_HEADER + cv2.imencode(".png", view.depth())[1].tobytes())
+        else:
+            image.format = "bgr8; jpeg compressed bgr8"
+            image.data.frombytes(cv2.imencode(".jpg", view.colour(self._seed), _JPEG)[1].tobytes())
+        self._info.header = image.header
+        self._infos.publish(self._info)
+        self._images.publish(image)
+
+
+class Cameras:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._seed, self._faults = common.seed_and_faults(node)
+        self._history: History | None = None
+        self._skipped = 0
+        # Textures take a moment to make, which must not cost frames.
+        for camera in pinholes().values():
+            View(camera, World(0)).colour()
+        streams = {stream.name: stream for stream in sim_rig().streams()}
+        self._feeds = [
+            Feed(node, stream, streams[f"{name}.info"].topic, self._seed)
+            for name, stream in streams.items()
+            if stream.role in ("camera", "depth")
+        ]
+        node.create_subscription(UInt8MultiArray, common.TICK_TOPIC, self._on_tick, 200)
+
+    def _on_tick(self, message: UInt8MultiArray) -> None:
+        """Take the exposures that fell in the tick that has just ended."""
+        tick = Tick.unpack(message.data)
+        end_ns = tick.world.at_ns
+        if self._history is None or end_ns <= self._history.latest.at_ns:
+            self._history = History(tick.world, common.KEPT_TICKS)
+            return
+        self._history.add(tick.world)
+        injector = Injector(self._faults, self._seed, tick.epoch_ns)
+        late = self._node.get_clock().now().nanoseconds - end_ns > _TOO_LATE_NS
+        for feed in self._feeds:
+            for at_ns in feed.camera.exposures_ns(tick.epoch_ns, end_ns - TICK_NS, end_ns):
+                if late:
+                    self._skipped += 1
+                    text = f"this machine cannot keep up: {self._skipped} frames skipped so far"
+                    self._node.get_logger().warning(text, throttle_duration_sec=5.0)
+                elif sample := injector.sample(feed.stream.name, at_ns, tick.episode_ns):
+                    feed.publish(self._history, sample)
+
+
+def body(node: Node, stopping: threading.Event) -> None:
+    cv2.setNumThreads(1)
+    Cameras(node)
+    spin(node, stopping)
+
+
+if __name__ == "__main__":
+    run_node("sim_cameras", body)
