@@ -45,7 +45,7 @@ class Outlet:
         else:
             rgb = cv2.cvtColor(frame.pixels(), cv2.COLOR_BGR2RGB)
             image = Image(header=header, encoding="rgb8", data=array("B", rgb.tobytes()))
-            image.height, image.width, image.step = *rgb.shape[:2], rgb.strides[0]
+            image.height, image.width, image.step = rgb.shape[0], rgb.shape[1], rgb.strides[0]
         self._images.publish(image)
         if self._size != (frame.width, frame.height):
             self._size = (frame.width, frame.height)
