@@ -60,10 +60,10 @@ class Machine:
             return "awaiting_cause"
         return "ready" if self.can_start else "waiting"
 
-    def press(self, action: str, stamp_ns: int) -> list[Mark]:
+    def press(self, action: str, stamp_ns: int, guard: bool = True) -> list[Mark]:
         """`advance`, `fail`, `cause:NAME`, `abort`, `undo`, `discard` or `intervene`."""
         end_ns = self.timeline.end_ns
-        if end_ns is not None and abs(stamp_ns - end_ns) < GUARD_NS:
+        if guard and end_ns is not None and abs(stamp_ns - end_ns) < GUARD_NS:
             return []
         action, _, cause = action.partition(":")
         if self.timeline.running:

@@ -24,6 +24,14 @@ class Status(SessionMessage):
     outcome: str | None = None
     arms: str | None = Field(default=None, description="The state of the driven arms, if any.")
     disk_minutes: float | None = None
+    task: str | None = None
+    step: tuple[int, int] | None = Field(default=None, description="Segment n, from 1, of m.")
+    causes: list[str] = Field(default=[], description="What the picker offers, in order.")
+    shown_cause: str | None = Field(default=None, description="What `advance` would confirm.")
+    intervening: bool = False
+    buttons: dict[str, tuple[str, str]] = Field(
+        default={}, description="What a tap and a hold of each binding do now; empty for nothing."
+    )
 
 
 class RecorderState(SessionMessage):

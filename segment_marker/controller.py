@@ -1,0 +1,311 @@
+"""The operator node's whole logic: the button table joined to the recorder and the arms.
+
+Pure: events and their times go in, and messages and cues for sounds come out through `send`.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from segment_marker.gestures import Gesture, Moment, Recogniser
+from segment_marker.machine import GUARD_NS, Machine, Script
+from segment_marker.marks import Mark
+from segment_marker.messages import ArmsState, Drive, RecorderState, State, Status
+from segment_marker.peers import DRIVE_PERIOD_NS, ArmsLink, RecorderLink
+from segment_marker.prompts import Cue, cue_of, describe
+from segment_marker.settings import clean_text
+
+Output = Mark | Drive | Status | Cue
+_Button = tuple[str, str]
+_LATCH: _Button = ("", "latched")
+"""Stands for `intervene` from a key or a service, which cannot be held."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    script: Script | None
+    """None when nothing is recorded, and only the arms are driven."""
+    driven: bool = False
+    needs_recorder: bool = True
+    session: str = ""
+    sim_time: bool = False
+
+
+class Controller:
+    """After any call, `settle` sends what changed. It is also due at `deadline_ns`."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        now: Callable[[], Moment],
+        send: Callable[[Output], None],
+        new_id: Callable[[], str],
+        new_token: Callable[[], str],
+    ) -> None:
+        self.setup = setup
+        self.machine = Machine(setup.script or Script("", "", ()), new_id)
+        self.buttons = Recogniser(self._situation, self._gesture)
+        self.recorder = RecorderLink()
+        self.arms = ArmsLink(new_token)
+        self.status: Status | None = None
+        self.resumed = False
+        """Marks from before this node started were taken over."""
+        self._now, self._send = now, send
+        self._alerts: dict[str, str] = {}
+        self._interveners: set[_Button] = set()
+        self._has_marked = False
+        self._ended: Moment | None = None
+        self._stopped_ns: int | None = None
+        self._drive: tuple[str | None, bool] | None = None
+        self._drive_due_ns = 0
+        self._shown: object = None
+
+    @property
+    def deadline_ns(self) -> int | None:
+        drive_ns = self._drive_due_ns if self.setup.driven else None
+        parts = (self.buttons, self.recorder, self.arms)
+        deadlines = (drive_ns, *(part.deadline_ns for part in parts))
+        return min((each for each in deadlines if each is not None), default=None)
+
+    def act(self, action: str, at: Moment, button: _Button = _LATCH) -> str | None:
+        """Do `action`, pressed `at`. If that did nothing, say why."""
+        if action == "stop":
+            return self._stop(at)
+        if action == "toggle":
+            action, button = "release" if _LATCH in self._interveners else "intervene", _LATCH
+        if action in ("intervene", "release"):
+            return self._intervene(action == "intervene", button, at)
+        if self._in_guard(at):
+            return "the episode has only just ended"
+        if action == "engage":
+            return self._engage(at)
+        return self._press(action, at)
+
+    def interject(self, text: str, at: Moment) -> str | None:
+        try:
+            marks = self.machine.interject(clean_text(text), at.ros_ns)
+        except ValueError as error:
+            return f"an interjection {error}"
+        self._publish(marks, at)
+        return None if marks else "no episode is running"
+
+    def alert(self, source: str, text: str | None) -> None:
+        """Show what is wrong with an input until it is set to None."""
+        if text:
+            self._alerts[source] = text
+        else:
+            self._alerts.pop(source, None)
+
+    def hear_recorder(self, state: RecorderState) -> None:
+        now, before = self._now(), self.recorder.state
+        self.recorder.hear(state, now.steady_ns)
+        if state is before:
+            return
+        stored = [mark for mark in state.marks if mark.by == "operator"]
+        # Until we add to them, the stored marks may still grow by the last node's last ones.
+        adopt = bool(stored) and not self._has_marked and len(stored) != len(self.machine.marks)
+        if adopt:
+            self.machine.resume(stored)
+            self.resumed = True
+        for mark in state.marks:
+            if mark.kind == "cut" and mark.episode == self.machine.episode:
+                cut = Moment(mark.stamp_ns, mark.log_ns, now.steady_ns)
+                self._interrupt(mark.text or "recording was cut short", cut)
+        if before and before.instance != state.instance:
+            self._interrupt("the recorder restarted", now)
+        if adopt and self.machine.timeline.running:
+            self._take_over(now)
+
+    def hear_arms(self, state: ArmsState) -> None:
+        now, engaged = self._now(), self.arms.engagement
+        self.arms.hear(state, now.steady_ns)
+        if engaged and not self.arms.engagement:
+            since_ns = now.ros_ns - state.stamp_ns if state.engagement == engaged else 0
+            since_ns = since_ns if 0 < since_ns < 1_000_000_000 else 0
+            self._arms_held(Moment(now.ros_ns - since_ns, now.wall_ns - since_ns, now.steady_ns))
+
+    def settle(self, expire: bool = True) -> None:
+        """`expire` is false while news may be waiting to be read, as after a stall."""
+        now = self._now()
+        if expire:
+            engaged = self.arms.engagement
+            self.recorder.tick(now.steady_ns)
+            self.arms.tick(now.steady_ns)
+            if engaged and not self.arms.engagement:
+                self._arms_held(now)
+            if self.recorder.dead:
+                self._interrupt("the recorder stopped answering", now)
+            self.buttons.tick(now.steady_ns)
+        self._send_drive(now)
+        self._send_status(now)
+
+    def close(self) -> None:
+        """Stop the arms. A running episode is left to the recorder, or to the next node."""
+        self.arms.stop()
+        self._interveners.clear()
+        self._drive = None
+        self._send_drive(self._now())
+        self._emit(Status(state="waiting", prompt="Stopped", waiting_for=["the operator node"]))
+
+    def _situation(self) -> tuple[State, Hashable]:
+        return self.machine.state, (self.machine.episode, self.machine.timeline.running)
+
+    def _gesture(self, gesture: Gesture) -> None:
+        action = gesture.action
+        if gesture.held:
+            self._send(Cue("hold"))
+        # What was meant for one episode must not land on the next, or on the time after it.
+        meant: tuple[Hashable, ...] = (self._situation()[1],)
+        if action == "discard":
+            meant += ((self.machine.episode, True),)
+        if gesture.context in meant or action in ("stop", "release"):
+            refusal = self.act(action, gesture.at, gesture.button)
+        else:
+            refusal = "the episode changed during the press"
+        if refusal and action != "release":
+            self._send(Cue("refused", f"{action} ignored: {refusal}"))
+
+    def _in_guard(self, at: Moment) -> bool:
+        # On the wall clock, because simulation time may stand still.
+        return self._ended is not None and abs(at.wall_ns - self._ended.wall_ns) < GUARD_NS
+
+    def _press(self, action: str, at: Moment) -> str | None:
+        if self.setup.script is None:
+            return "no campaign is being recorded"
+        machine, waiting_for = self.machine, self._waiting_for(at)
+        machine.can_start = not waiting_for
+        state, shown = machine.state, machine.shown_cause
+        marks = machine.press(action, at.ros_ns, guard=not self.setup.sim_time)
+        if marks and marks[0].kind == "start" and self._interveners:
+            marks += machine.press("intervene", at.ros_ns)
+        self._publish(marks, at)
+        if marks:
+            return None
+        if machine.shown_cause != shown or (action, state) == ("fail", "awaiting_cause"):
+            self._send(Cue("pick"))
+            return None
+        if action == "advance" and state == "waiting":
+            return f"waiting for {'; '.join(waiting_for)}"
+        if action == "advance" and state == "awaiting_cause":
+            return "choose a cause first"
+        return f"nothing to do while {state.replace('_', ' ')}"
+
+    def _engage(self, at: Moment) -> str | None:
+        if not self.setup.driven:
+            return "this rig has no driven arm"
+        if self.arms.engagement:
+            return "already engaged"
+        if self.buttons.is_down("stop"):
+            return "stop is held down"
+        if self._stopped_ns is not None and at.steady_ns <= self._stopped_ns:
+            return "the arms were stopped during the press"
+        self.arms.engage(self._now().steady_ns)
+        self._send(Cue("engage", "engage"))
+        return None
+
+    def _stop(self, at: Moment) -> str | None:
+        now = self._now()
+        active = self.arms.engagement or self.machine.timeline.running
+        self.arms.stop()
+        self._stopped_ns = now.steady_ns
+        self._interveners.discard(_LATCH)
+        self._drive = None
+        self._send_drive(now)
+        self._interrupt("stop", at)
+        if not active and not self.setup.driven:
+            return "nothing is running"
+        self._send(Cue("stop", "stop"))
+        return None
+
+    def _intervene(self, begin: bool, button: _Button, at: Moment) -> str | None:
+        if begin == (button in self._interveners):
+            return "already intervening" if begin else "not intervening"
+        if begin and not self.setup.driven and not self.machine.timeline.running:
+            if button != _LATCH:
+                self._interveners.add(button)
+            return "no episode is running"
+        self._interveners ^= {button}
+        if begin:
+            self._publish(self.machine.press("intervene", at.ros_ns), at)
+        elif not self._interveners:
+            self._publish(self.machine.end_intervention(at.ros_ns), at)
+        return None
+
+    def _take_over(self, now: Moment) -> None:
+        start, script = self.machine.marks[0], self.machine.script
+        if self.setup.driven and not self.arms.engagement:
+            self._interrupt("the operator node restarted, which stopped the arms", now)
+        elif (start.task or script.task) != script.task or start.conditions not in (
+            None,
+            dict(script.conditions),
+        ):
+            self._interrupt("the operator node restarted with another task or conditions", now)
+        elif not self._interveners:
+            self._publish(self.machine.end_intervention(now.ros_ns), now)
+
+    def _arms_held(self, at: Moment) -> None:
+        self._stopped_ns = at.steady_ns
+        self._interveners.discard(_LATCH)
+        self._interrupt(f"arms held: {self.arms.trouble}", at)
+
+    def _interrupt(self, reason: str, at: Moment) -> None:
+        self._publish(self.machine.interrupt(reason, at.ros_ns), at)
+
+    def _publish(self, marks: list[Mark], at: Moment) -> None:
+        for mark in marks:
+            self._has_marked = True
+            self._emit(mark, wall_ns=at.wall_ns if self.setup.sim_time else None)
+            if mark.kind in ("end", "discard") and mark.stamp_ns == self.machine.timeline.end_ns:
+                self._ended = at
+                if not self.setup.driven:
+                    self._interveners.discard(_LATCH)
+        if marks:
+            self._send(cue_of(marks[-1]))
+
+    def _emit(self, message: Mark | Drive | Status, **fields: Any) -> None:
+        self._send(message.model_copy(update={"session": self.setup.session, **fields}))
+
+    def _waiting_for(self, now: Moment) -> list[str]:
+        setup, reasons = self.setup, []
+        if setup.sim_time and now.ros_ns == 0:
+            reasons.append("simulation time on /clock")
+        if setup.script and setup.needs_recorder:
+            reasons += self.recorder.waiting_for
+        return reasons + (self.arms.waiting_for if setup.driven else [])
+
+    def _send_drive(self, now: Moment) -> None:
+        level = self.arms.engagement, bool(self._interveners)
+        if self.setup.driven and (level != self._drive or now.steady_ns >= self._drive_due_ns):
+            self._drive, self._drive_due_ns = level, now.steady_ns + DRIVE_PERIOD_NS
+            self._emit(self.arms.drive(level[1], now.steady_ns))
+
+    def _send_status(self, now: Moment) -> None:
+        machine, recorder, arms = self.machine, self.recorder, self.arms
+        waiting_for = self._waiting_for(now)
+        machine.can_start = not waiting_for and self.setup.script is not None
+        held = [f"The arms are holding: {arms.trouble}"] if arms.trouble else []
+        minutes = recorder.state.disk_minutes if recorder.state else None
+        facts: dict[str, Any] = {
+            "waiting_for": waiting_for,
+            "alerts": [*held, *recorder.alerts, *self._alerts.values()],
+            "arms": (arms.state.state if arms.state else "silent") if self.setup.driven else None,
+            "disk_minutes": None if minutes is None else minutes // 1,
+            "intervening": bool(self._interveners),
+        }
+        shown = facts, machine.episode, len(machine.marks), machine.shown_cause
+        if shown == self._shown:
+            return
+        before, status = self.status, describe(machine, facts)
+        self._shown, self.status = shown, status
+        if status != before:
+            self._emit(status)
+        for alert in status.alerts:
+            if before is None or _gist(alert) not in map(_gist, before.alerts):
+                self._send(Cue("alert", alert))
+        if before and (before.state, status.state) == ("waiting", "ready"):
+            self._send(Cue("ready"))
+
+
+def _gist(alert: str) -> str:
+    """An alert whose figures change is still the same alert."""
+    return "".join(character for character in alert if character.isalpha())

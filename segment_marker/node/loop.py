@@ -1,0 +1,83 @@
+"""One thread's wait for a node's messages, requests and events, and for work from other threads.
+
+rclpy's executor rebuilds its wait set at each wake and costs several times as much. This uses
+the handles under it, which are not public API, and so they are used nowhere else in the package.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+
+
+class Loop:
+    """Serves the node in place of an executor. A raw subscription also gets the receive time."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._guard = node.create_guard_condition(lambda: None)
+        self._posted: deque[Callable[[], object]] = deque()
+        self._subscriptions: list[Any] = []
+        self._wait_set: Any = None
+
+    def post(self, work: Callable[[], object]) -> None:
+        """From any thread: run `work` in the loop's own."""
+        self._posted.append(work)
+        self._guard.trigger()
+
+    def rebuild(self) -> None:
+        """Call after adding or removing a subscription or a service."""
+        self._wait_set = None
+
+    def once(self, deadline_ns: int | None) -> None:
+        """Wait until something comes or the steady clock reaches the deadline, and handle it."""
+        if self._wait_set is None:
+            self._build()
+        wait_set = self._wait_set
+        wait_set.clear_entities()
+        wait_set.add_guard_condition(self._guard.handle)
+        for subscription in self._subscriptions:
+            wait_set.add_subscription(subscription.handle)
+        for service in self._services:
+            wait_set.add_service(service.handle)
+        for event in self._events:
+            event.add_to_wait_set(wait_set)
+        wait_set.wait(-1 if deadline_ns is None else max(0, deadline_ns - time.monotonic_ns()))
+
+        for index, subscription in enumerate(self._subscriptions):
+            if wait_set.is_ready("subscription", index):
+                _drain(subscription)
+        while self._posted:
+            self._posted.popleft()()
+        if ready := wait_set.get_ready_entities("service"):
+            for service in self._services:
+                if service.handle.pointer in ready:
+                    _answer(service)
+        for event in self._events:
+            if event.is_ready(wait_set) and (data := event.take_data()) is not None:
+                event.callback(data)
+
+    def _build(self) -> None:
+        node = self._node
+        self._subscriptions, self._services = list(node.subscriptions), list(node.services)
+        self._events = [e for each in self._subscriptions if each.raw for e in each.event_handlers]
+        sizes = len(self._subscriptions), 1, 0, 0, len(self._services), len(self._events)
+        self._wait_set = rclpy_implementation.WaitSet(*sizes, node.context.handle)
+
+
+def _drain(subscription: Any) -> None:
+    # Bounded, so that a flood on one topic cannot starve the others.
+    for _ in range(1000):
+        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+        if taken is None:
+            return
+        subscription.callback(*(taken if subscription.raw else taken[:1]))
+
+
+def _answer(service: Any) -> None:
+    request, header = service.handle.service_take_request(service.srv_type.Request)
+    if header is not None:
+        service.send_response(service.callback(request, service.srv_type.Response()), header)

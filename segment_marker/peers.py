@@ -1,0 +1,112 @@
+"""What the operator node believes about the recorder and the arms. Times are on a steady clock."""
+
+from collections.abc import Callable
+
+from segment_marker.messages import ArmsState, Drive, RecorderState
+
+RECORDER_LATE_NS = 2_500_000_000
+RECORDER_DEAD_NS = 5_000_000_000
+"""A disk stall can hold the recorder's state back for 4 s with nothing lost."""
+ARMS_DEAD_NS = 1_500_000_000
+DRIVE_PERIOD_NS = 200_000_000
+
+
+class RecorderLink:
+    def __init__(self) -> None:
+        self.state: RecorderState | None = None
+        self.late = False
+        self.dead = False
+        self._heard_ns = 0
+
+    def hear(self, state: RecorderState, now_ns: int) -> None:
+        self.state, self._heard_ns = state, now_ns
+        self.late = self.dead = False
+
+    def tick(self, now_ns: int) -> None:
+        if self.state:
+            self.late = now_ns - self._heard_ns >= RECORDER_LATE_NS
+            self.dead = now_ns - self._heard_ns >= RECORDER_DEAD_NS
+
+    @property
+    def deadline_ns(self) -> int | None:
+        if self.state is None or self.dead:
+            return None
+        return self._heard_ns + (RECORDER_DEAD_NS if self.late else RECORDER_LATE_NS)
+
+    @property
+    def waiting_for(self) -> list[str]:
+        if self.state is None:
+            return ["the recorder to start"]
+        return ["the recorder to answer"] if self.late else self.state.waiting_for
+
+    @property
+    def alerts(self) -> list[str]:
+        if self.late:
+            return ["The recorder has stopped" if self.dead else "The recorder is not answering"]
+        return self.state.alerts if self.state else []
+
+
+class ArmsLink:
+    """The engagement that the arms are asked to follow. It ends for good at any doubt."""
+
+    def __init__(self, new_token: Callable[[], str]) -> None:
+        self.state: ArmsState | None = None
+        """None while the arms node is silent."""
+        self.engagement: str | None = None
+        self.trouble: str | None = None
+        """Why the last engagement ended, unless the operator ended it."""
+        self._new_token = new_token
+        self._heard_ns = self._engaged_ns = 0
+        self._accepted = False
+
+    def engage(self, now_ns: int) -> None:
+        self.engagement, self._engaged_ns = self._new_token(), now_ns
+        self._accepted, self.trouble = False, None
+
+    def stop(self) -> None:
+        self.engagement = None
+
+    def hear(self, state: ArmsState, now_ns: int) -> None:
+        self.state, self._heard_ns = state, now_ns
+        if self.engagement is None:
+            return
+        ours = state.engagement == self.engagement
+        if ours and state.state in ("approaching", "tracking"):
+            self._accepted = True
+        elif ours:
+            self._lose(state.reason or "a safety hold")
+        elif self._accepted:
+            self._lose("the arms node restarted or obeys another operator node")
+
+    def tick(self, now_ns: int) -> None:
+        if self.state and now_ns - self._heard_ns >= ARMS_DEAD_NS:
+            self.state = None
+        if self.engagement and self._accepted and self.state is None:
+            self._lose("the arms node went silent")
+        elif self.engagement and not self._accepted and now_ns - self._engaged_ns >= ARMS_DEAD_NS:
+            self._lose("the arms node did not answer")
+
+    def _lose(self, reason: str) -> None:
+        self.engagement, self.trouble = None, reason
+
+    def drive(self, intervening: bool, now_ns: int) -> Drive:
+        age_ns = now_ns - self._engaged_ns if self.engagement else 0
+        return Drive(engagement=self.engagement, engagement_age_ns=age_ns, intervening=intervening)
+
+    @property
+    def deadline_ns(self) -> int | None:
+        since = [self._heard_ns] if self.state else []
+        if self.engagement and not self._accepted:
+            since.append(self._engaged_ns)
+        return min(since) + ARMS_DEAD_NS if since else None
+
+    @property
+    def waiting_for(self) -> list[str]:
+        if self.state is None:
+            return ["the arms node"]
+        if self.engagement is None:
+            return ["you to engage the arms"]
+        if self._accepted and self.state.state == "tracking":
+            return []
+        detail = f" ({self.state.reason})" if self._accepted and self.state.reason else ""
+        return [f"the arms to reach their leaders{detail}"]
