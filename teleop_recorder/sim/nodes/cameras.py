@@ -20,7 +20,7 @@ from teleop_recorder.sim.world import TICK_NS, History, World
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 85)
 _DEPTH_HEADER = struct.pack("<iff", 0, 0, 0)
 """compressed_depth_image_transport's, whose quantisation only 32-bit depth uses."""
-_TOO_LATE_NS = 500_000_000
+_TOO_LATE_NS = 250_000_000
 
 
 class Feed:
@@ -62,6 +62,7 @@ class Cameras:
         self._seed, self._faults = common.seed_and_faults(node)
         self._history: History | None = None
         self._skipped = 0
+        self._late: dict[int, bool] = {}
         # Textures take a moment to make, which must not cost frames.
         for camera in pinholes().values():
             View(camera, World(0)).colour()
@@ -82,15 +83,23 @@ class Cameras:
             return
         self._history.add(tick.world)
         injector = Injector(self._faults, self._seed, tick.epoch_ns)
-        late = self._node.get_clock().now().nanoseconds - end_ns > _TOO_LATE_NS
         for feed in self._feeds:
             for at_ns in feed.camera.exposures_ns(tick.epoch_ns, end_ns - TICK_NS, end_ns):
-                if late:
+                if self._too_late(at_ns, tick.epoch_ns):
                     self._skipped += 1
                     text = f"this machine cannot keep up: {self._skipped} frames skipped so far"
                     self._node.get_logger().warning(text, throttle_duration_sec=5.0)
                 elif sample := injector.sample(feed.stream.name, at_ns, tick.episode_ns):
                     feed.publish(self._history, sample)
+
+    def _too_late(self, at_ns: int, epoch_ns: int) -> bool:
+        """Skip a reference frame together with its nearest mates, so that the rest still match."""
+        cycle = round((at_ns - epoch_ns) / self._feeds[0].camera.period_ns)
+        if cycle not in self._late:
+            behind_ns = self._node.get_clock().now().nanoseconds - at_ns
+            self._late = {cycle - 1: self._late.get(cycle - 1, False)}
+            self._late[cycle] = behind_ns > _TOO_LATE_NS
+        return self._late[cycle]
 
 
 def body(node: Node, stopping: threading.Event) -> None:

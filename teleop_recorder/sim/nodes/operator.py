@@ -58,7 +58,7 @@ class Live(Stage):
             self._joy = node.create_publisher(Joy, relative(pad.topic), 100)
             self._down: int | None = None
             # As joy_node does, so that a listener knows the buttons were up before a press.
-            node.create_timer(0.1, lambda: self._down is None and self._send(self.now_ns()))
+            node.create_timer(0.1, self._repeat)
             subscribe(node, Status, lambda status: setattr(self, "status", status))
 
     @property
@@ -83,7 +83,7 @@ class Live(Stage):
         if not self._spin_until(lambda: self._cut_short or self.now_ns() >= end_ns, seconds + 60):
             raise TeleopError("the ROS clock has stopped")
         if self._cut_short:
-            raise _Interrupted(self.status.prompt)
+            raise _Interrupted("; ".join(self.status.alerts) or "it was interrupted")
 
     def press(self, action: str, log: Callable[[int], None]) -> None:
         if not self._buttons:
@@ -136,6 +136,10 @@ class Live(Stage):
         # Stamped as meant, so that a stall cannot turn the tap into a hold.
         self._send(down_ns + _TAP_NS)
         return down_ns
+
+    def _repeat(self) -> None:
+        if self._down is None:
+            self._send(self.now_ns())
 
     def _send(self, stamp_ns: int) -> None:
         buttons = [int(number == self._down) for number in range(len(self._numbers))]
