@@ -39,6 +39,7 @@ setup(
         "PyYAML>=6",
         "rich>=13.7",
         "rosbags>=0.11",
+        "ruamel.yaml>=0.18",
         "scipy>=1.11",
         "typer>=0.15",
     ],
