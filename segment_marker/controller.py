@@ -54,6 +54,7 @@ class Controller:
         self._alerts: dict[str, str] = {}
         self._interveners: set[_Button] = set()
         self._has_marked = False
+        self._started_wall_ns = 0
         self._ended: Moment | None = None
         self._stopped_ns: int | None = None
         self._drive: tuple[str | None, bool] | None = None
@@ -82,6 +83,8 @@ class Controller:
         return self._press(action, at)
 
     def interject(self, text: str, at: Moment) -> str | None:
+        if self.machine.timeline.running and at.wall_ns < self._started_wall_ns:
+            return "it was begun before this episode"
         try:
             marks = self.machine.interject(clean_text(text), at.ros_ns)
         except ValueError as error:
@@ -152,6 +155,9 @@ class Controller:
 
     def _gesture(self, gesture: Gesture) -> None:
         action = gesture.action
+        if action == "doubted":
+            self._send(Cue("refused", "That button was down from the start; press it again"))
+            return
         if gesture.held:
             self._send(Cue("hold"))
         # What was meant for one episode must not land on the next, or on the time after it.
@@ -176,8 +182,9 @@ class Controller:
         machine.can_start = not waiting_for
         state, shown = machine.state, machine.shown_cause
         marks = machine.press(action, at.ros_ns, guard=not self.setup.sim_time)
-        if marks and marks[0].kind == "start" and self._interveners:
-            marks += machine.press("intervene", at.ros_ns)
+        if marks and marks[0].kind == "start":
+            self._started_wall_ns = min(at.wall_ns, self._now().wall_ns)
+            marks += machine.press("intervene", at.ros_ns) if self._interveners else []
         self._publish(marks, at)
         if marks:
             return None

@@ -39,7 +39,11 @@ class Edge:
 
 @dataclass(frozen=True)
 class Gesture:
-    """`action` is `release` when an `intervene` button comes up. `at` is the time of the press."""
+    """`at` is the time of the press.
+
+    Besides the actions there are `release` and `toggle`, for `intervene`, and `doubted`, for a
+    press that might have moved an arm had it been certain.
+    """
 
     action: str
     at: Moment
@@ -55,6 +59,7 @@ class _Press:
     hold: str | None
     context: Hashable
     up: Moment | None = None
+    doubted: bool = False
 
     def gesture(self, action: str, held: bool = False) -> Gesture:
         return Gesture(action, self.edge.at, _key(self.edge), held, self.context)
@@ -142,6 +147,7 @@ class Recogniser:
             # Only a prompt release shows that it was a press, and it never moves an arm.
             press.hold = hold if hold == "stop" else None
             press.tap = None if tap in ("engage", "intervene") else tap
+            press.doubted = press.tap is None or hold == "engage"
         elif hold is None:
             press.tap = None
             self._emit(press.gesture(tap))
@@ -153,7 +159,9 @@ class Recogniser:
 
     def _finish(self, press: _Press, up: Moment) -> None:
         del self._presses[_key(press.edge)]
-        if press.edge.binding == "intervene":
+        if press.doubted and (press.tap is None or press.long_by(up)):
+            self._emit(press.gesture("doubted"))
+        elif press.edge.binding == "intervene":
             self._emit(Gesture("release", up, _key(press.edge)))
         elif press.long_by(up):
             self._hold(press)

@@ -64,9 +64,9 @@ class FieldTest:
             return not self.path
         if isinstance(value, str) and self.operator == "==":
             return value.strip() == self.value
-        if isinstance(value, str) or not math.isfinite(number := _number(value, strict=self)):
-            if isinstance(value, str):
-                raise TeleopError(f"{self} is text: compare it, as in {'.'.join(self.path)}==start")
+        if isinstance(value, str):
+            raise TeleopError(f"{self} is text: compare it, as in {'.'.join(self.path)}==start")
+        if not math.isfinite(number := _number(value, strict=self)):
             return was_down
         if self.operator == "==":
             return number == _number({"true": 1, "false": 0}.get(self.value.lower(), self.value))

@@ -53,12 +53,16 @@ class Levels:
         self._repeats = self._repeats + 1 if repeat and gap_ns < SILENT_NS // 3 else 0
         self._streamed |= self._repeats >= _REPEATS_OF_A_STREAM
 
+    def expect_newcomer(self) -> None:
+        """A publisher appeared, so the next message may be a device's first."""
+        self._known = self._known and bool(self.down)
+
     def needs(self, repeat: bool) -> bool:
         """Whether the message just noted is worth reading."""
         return not repeat or bool(self.down) or self.pulses or not self._known
 
     def read(self, message: Any, at: Moment, just_started: bool, resumed: bool) -> list[Edge]:
-        """`just_started` and `resumed` describe the node, whose predecessor may have seen a press."""
+        """`just_started` and `resumed` describe the node; the last one may have seen the press."""
         edges: list[Edge] = []
         down = set()
         for button, test in self._tests.items():

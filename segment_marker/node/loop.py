@@ -47,18 +47,23 @@ class Loop:
             event.add_to_wait_set(wait_set)
         wait_set.wait(-1 if deadline_ns is None else max(0, deadline_ns - time.monotonic_ns()))
 
+        events = [(each, each.take_data()) for each in self._events if each.is_ready(wait_set)]
+        # A publisher arrives before its first message, and leaves after its last.
+        for event, data in events:
+            if getattr(data, "current_count", 0):
+                event.callback(data)
         for index, subscription in enumerate(self._subscriptions):
             if wait_set.is_ready("subscription", index):
                 _drain(subscription)
+        for event, data in events:
+            if data is not None and not getattr(data, "current_count", 0):
+                event.callback(data)
         while self._posted:
             self._posted.popleft()()
         if ready := wait_set.get_ready_entities("service"):
             for service in self._services:
                 if service.handle.pointer in ready:
                     _answer(service)
-        for event in self._events:
-            if event.is_ready(wait_set) and (data := event.take_data()) is not None:
-                event.callback(data)
 
     def _build(self) -> None:
         node = self._node

@@ -12,6 +12,7 @@ from std_srvs.srv import Trigger
 
 from segment_marker.actions import ACTIONS
 from segment_marker.controller import Controller, Output, Setup
+from segment_marker.gestures import Moment
 from segment_marker.inputs.settings import Input
 from segment_marker.marks import Mark, new_episode_id
 from segment_marker.messages import ArmsState, Drive, RecorderState, Status
@@ -66,8 +67,8 @@ class OperatorNode:
     def post(self, work: Callable[[], object]) -> None:
         self._loop.post(self._noting(work))
 
-    def interject(self, text: str, wall_ns: int) -> None:
-        if refusal := self.controller.interject(text, self.clocks.at(wall_ns)):
+    def interject(self, text: str, at: Moment) -> None:
+        if refusal := self.controller.interject(text, at):
             self._tell(Cue("refused", f"interjection ignored: {refusal}"))
 
     def end(self) -> None:
@@ -110,7 +111,7 @@ class OperatorNode:
             self._tell(output)
 
     def _interjected(self, message: String) -> None:
-        self.interject(message.data, time.time_ns())
+        self.interject(message.data, self.clocks.now())
         self._note()
 
     def _serve(self, action: str, _: Trigger.Request, response: Trigger.Response) -> Any:

@@ -116,6 +116,8 @@ class TopicInput:
     def _matched(self, event: Any) -> None:
         if event.current_count == 0:
             self._lose("lost its publisher")
+        elif event.total_count_change:
+            self._levels.expect_newcomer()
 
     def _lose(self, problem: str) -> None:
         # `ros2 topic pub --once` leaves after each press, and that is no fault.

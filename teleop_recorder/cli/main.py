@@ -5,6 +5,7 @@ import sys
 import typer
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.cli.bind import bind
 from teleop_recorder.cli.consent import consent_app
 from teleop_recorder.cli.doctor import doctor
 from teleop_recorder.cli.demo import demo
@@ -24,6 +25,7 @@ app.add_typer(consent_app, name="consent")
 app.command()(demo)
 app.command()(init)
 app.command()(doctor)
+app.command()(bind)
 app.command()(record)
 app.command()(show)
 app.command()(replay)
