@@ -119,6 +119,9 @@ class Recogniser:
             if edge.change == "down":
                 self._begin(edge)
         elif edge.change == "down":
+            if press.up and edge.binding == "stop":
+                # Probably a bounce, but a second stop does no harm and a missed one may.
+                self._emit(Gesture("stop", at, _key(edge)))
             press.up = None
             if press.long_by(at):
                 self._hold(press)

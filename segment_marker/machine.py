@@ -47,7 +47,8 @@ class Machine:
 
     def resume(self, marks: Iterable[Mark]) -> None:
         """Go on from the stored marks of the newest episode."""
-        self.marks = sorted((m for m in marks if m.by == "operator"), key=lambda m: m.seq)
+        by_seq = {mark.seq: mark for mark in marks if mark.by == "operator"}
+        self.marks = [by_seq[seq] for seq in sorted(by_seq)]
         self.episode = self.marks[0].episode if self.marks else None
         self.timeline = build_timeline(self.marks)
         self.shown_cause: str | None = None

@@ -90,17 +90,23 @@ class KeyReader:
     def _key(self, key: str, at: Moment) -> list[Typed]:
         gap_ns, again = at.steady_ns - self._last_ns, key == self._last
         binding = None if self._pasting else self._bindings.get(key)
+        # Another key, at a human pace, shows that the last one did not repeat.
+        alone = [self._pending] if self._pending and not again and gap_ns >= ALONE_NS else []
         self._pending = self.deadline_ns = None
+        return [each for each in alone if each.value != "type"] + self._weigh(binding, again, at)
+
+    def _weigh(self, binding: str | None, again: bool, at: Moment) -> list[Typed]:
+        gap_ns = at.steady_ns - self._last_ns
         if not again or gap_ns >= FIRST_REPEAT_NS:
             self._run = at
-        if binding in (None, "stop") or gap_ns < ALONE_NS / 5:
+        if binding is None or binding == "stop" or gap_ns < ALONE_NS / 5:
             return []
         if again and gap_ns < REPEAT_NS:
             if self._run and at.steady_ns - self._run.steady_ns >= HOLD_NS:
                 began, self._run = self._run, None
-                return [Typed("hold", str(binding), began)]
+                return [Typed("hold", binding, began)]
         elif gap_ns >= ALONE_NS:
-            self._pending = Typed("press", str(binding), at)
+            self._pending = Typed("press", binding, at)
             doubt = again and gap_ns < FIRST_REPEAT_NS
             self.deadline_ns = at.steady_ns + (REPEAT_NS if doubt else ALONE_NS)
         return []

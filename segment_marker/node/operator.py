@@ -77,9 +77,12 @@ class OperatorNode:
 
     def run(self) -> None:
         controller, deadline_ns, calm_ns = self.controller, None, 0
+        clockless = self.clocks.sim_time
         try:
             while self._running:
                 now_ns = time.monotonic_ns()
+                if clockless and self.clocks.now().ros_ns:
+                    clockless, self._changed = False, True
                 if deadline_ns is not None and now_ns - deadline_ns > _STALL_NS and not calm_ns:
                     calm_ns = now_ns + _STALL_NS
                 if self._changed or (deadline_ns is not None and now_ns >= deadline_ns):

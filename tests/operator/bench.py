@@ -80,8 +80,8 @@ class Bench:
         wait_until(handle.get_subscription_count, f"a subscriber to {topic}")
         return handle
 
-    def call(self, name):
-        client = self.node.create_client(Trigger, f"teleop/{name}")
+    def call(self, name, namespace=""):
+        client = self.node.create_client(Trigger, f"{namespace}teleop/{name}")
         assert client.wait_for_service(30)
         future = client.call_async(Trigger.Request())
         wait_until(future.done, f"an answer from {name}")
