@@ -11,7 +11,7 @@ EXTRAS := ros,test,lint
 endif
 BIN := $(VENV)/bin
 
-.PHONY: setup demo test lint schemas
+.PHONY: setup demo test test-consumers lint schemas
 
 setup: $(VENV)/.installed
 
@@ -26,7 +26,21 @@ demo: setup
 
 # ROS 2's own pytest plugins do not load in a current pytest.
 test: setup
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -p pytest_timeout $(ARGS)
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p pytest_timeout $(ARGS)
+
+# Each trainer gets an environment of its own (about 10 GB in all). torchcodec needs FFmpeg 4 to 7.
+CONSUMER_PYTHON ?= 3.12
+CONSUMERS := $(addprefix .venv-,$(addsuffix /.consumer,lerobot lerobot-v2 rlds))
+
+test-consumers: setup $(CONSUMERS)
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -p pytest_timeout tests/consumers/verify_formats.py $(ARGS)
+
+.venv-%/.consumer: tests/consumers/requirements/%.txt | setup
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(CONSUMER_PYTHON) $(@D)
+	touch $(@D)/COLCON_IGNORE
+	$(BIN)/uv pip install --quiet --python $(@D) --requirement $<
+	touch $@
 
 lint: setup
 	$(BIN)/ruff check .
