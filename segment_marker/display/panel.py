@@ -1,5 +1,6 @@
 """The one large prompt, at the foot of the terminal. Logs go on scrolling above it."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Mapping
@@ -131,7 +132,12 @@ def layout(view: View, columns: int, height: int) -> list[Line]:
     foot = [*alerts, ("", _facts(status)), ("1", view.note), *_help(view, status, columns)]
     room = height - len(body) - len(foot)
     headline = _headline(status)
-    letters = large(headline, columns - 2, room - 1) or [headline.upper()]
+    first_word = re.sub(r"[ _-][^?]*", "", headline)
+    letters = (
+        large(headline, columns - 2, room - 1)
+        or large(first_word, columns - 2, room - 1)
+        or [headline.upper()]
+    )
     spare = max(0, room - len(letters))
     gap = [(band, "")]
     head = gap * ((spare + 2) // 3) + [(band, row) for row in letters] + gap * ((spare + 1) // 3)

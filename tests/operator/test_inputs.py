@@ -109,11 +109,15 @@ def test_only_the_pedals_key_nodes_are_chosen(tmp_path, monkeypatch):
         find(name="keyboard")
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can read anything")
 def test_permission_denied_names_the_udev_rule(tmp_path):
     os.mkfifo(tmp_path / "pedal", 0)
-    with pytest.raises(TeleopError, match="permission denied; install 70-teleop-pedal"):
-        pedal.open_grabbed(tmp_path / "pedal")
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # Root can read anything.
+    try:
+        with pytest.raises(TeleopError, match="permission denied; install 70-teleop-pedal"):
+            pedal.open_grabbed(tmp_path / "pedal")
+    finally:
+        os.seteuid(user)
 
 
 def test_a_path_that_is_no_input_device_is_refused(tmp_path):

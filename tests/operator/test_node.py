@@ -108,9 +108,11 @@ def test_a_stuck_button_never_engages_and_leaving_stops_the_arms(bench, spawn, t
 
 
 def test_bool_empty_fields_and_a_best_effort_axis(bench, spawn, tmp_path):
-    inputs = """{type: topic, topic: /go, action: advance}, {type: topic, topic: /take, action: intervene},
+    inputs = """{type: topic, topic: /go, action: advance},
+      {type: topic, topic: /take, action: intervene},
       {type: topic, topic: /vr, bindings: {intensity>0.8: "cause:slip"}},
-      {type: topic, topic: /typo, bindings: {dta: fail}}, {type: joy, bindings: {axes.0<-0.5: abort}}"""
+      {type: topic, topic: /typo, bindings: {dta: fail}},
+      {type: joy, bindings: {axes.0<-0.5: abort}}"""
     spawn(*operator_argv(tmp_path, inputs, needs_recorder="false"))
     go, take = bench.publisher(Empty, "/go"), bench.publisher(Bool, "/take")
     vr, pad = (
