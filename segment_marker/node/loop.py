@@ -1,15 +1,13 @@
 """One thread's wait for a node's messages, requests and events, and for work from other threads.
 
-rclpy's executor rebuilds its wait set at each wake and costs several times as much. This uses
-the handles under it, which are not public API, and so they are used nowhere else in the package.
+rclpy's executor builds a new wait set at each wake. This keeps one, using the handles under the
+executor, which are not public API and so are used nowhere else in segment_marker.
 """
 
-import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from rclpy.impl.implementation_singleton import rclpy_implementation
@@ -32,7 +30,7 @@ class Loop:
         self._guard.trigger()
 
     def rebuild(self) -> None:
-        """Call after adding or removing a subscription."""
+        """Call after adding or removing a subscription or a service."""
         self._wait_set = None
 
     def once(self, deadline_ns: int | None) -> None:
@@ -44,6 +42,8 @@ class Loop:
         wait_set.add_guard_condition(self._guard.handle)
         for subscription in self._subscriptions:
             wait_set.add_subscription(subscription.handle)
+        for service in self._services:
+            wait_set.add_service(service.handle)
         for event in self._events:
             event.add_to_wait_set(wait_set)
         wait_set.wait(-1 if deadline_ns is None else max(0, deadline_ns - time.monotonic_ns()))
@@ -61,41 +61,16 @@ class Loop:
                 event.callback(data)
         while self._posted:
             self._posted.popleft()()
-
-    @contextmanager
-    def serving(self) -> Iterator[None]:
-        """Answer requests too. Another thread waits for them, or each would slow every wake."""
-        services, closing = list(self._node.services), threading.Event()
-        wake = self._node.create_guard_condition(lambda: None)
-
-        def wait_for_requests() -> None:
-            sizes = 0, 1, 0, 0, len(services), 0
-            wait_set = rclpy_implementation.WaitSet(*sizes, self._node.context.handle)
-            while not closing.is_set():
-                wait_set.clear_entities()
-                wait_set.add_guard_condition(wake.handle)
-                for service in services:
-                    wait_set.add_service(service.handle)
-                wait_set.wait(-1)
-                for service in services:
-                    request, header = service.handle.service_take_request(service.srv_type.Request)
-                    if header is not None:
-                        self.post(partial(_answer, service, request, header))
-
-        thread = threading.Thread(target=wait_for_requests)
-        thread.start()
-        try:
-            yield
-        finally:
-            closing.set()
-            wake.trigger()
-            thread.join()
+        if ready := wait_set.get_ready_entities("service"):
+            for service in self._services:
+                if service.handle.pointer in ready:
+                    _answer(service)
 
     def _build(self) -> None:
         node = self._node
-        self._subscriptions = list(node.subscriptions)
+        self._subscriptions, self._services = list(node.subscriptions), list(node.services)
         self._events = [e for each in self._subscriptions if each.raw for e in each.event_handlers]
-        sizes = len(self._subscriptions), 1, 0, 0, 0, len(self._events)
+        sizes = len(self._subscriptions), 1, 0, 0, len(self._services), len(self._events)
         self._wait_set = rclpy_implementation.WaitSet(*sizes, node.context.handle)
 
 
@@ -108,8 +83,10 @@ def _drain(subscription: Any) -> None:
         subscription.callback(*(taken if subscription.raw else taken[:1]))
 
 
-def _answer(service: Any, request: Any, header: Any) -> None:
-    response = service.callback(request, service.srv_type.Response())
-    # A client that has gone away must not take the node with it.
-    with suppress(rclpy_implementation.RCLError):
-        service.send_response(response, header)
+def _answer(service: Any) -> None:
+    request, header = service.handle.service_take_request(service.srv_type.Request)
+    if header is not None:
+        response = service.callback(request, service.srv_type.Response())
+        # A client that has gone away must not take the node with it.
+        with suppress(rclpy_implementation.RCLError):
+            service.send_response(response, header)

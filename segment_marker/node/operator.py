@@ -3,7 +3,6 @@
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -77,27 +76,26 @@ class OperatorNode:
         self.post(lambda: setattr(self, "_running", False))
 
     def run(self) -> None:
-        with self._loop.serving(), closing(self.controller):
-            self._spin()
-
-    def _spin(self) -> None:
         controller, deadline_ns, calm_ns = self.controller, None, 0
         clockless = self.clocks.sim_time
-        while self._running:
-            now_ns = time.monotonic_ns()
-            if clockless and self.clocks.now().ros_ns:
-                clockless, self._changed = False, True
-            if deadline_ns is not None and now_ns - deadline_ns > _STALL_NS and not calm_ns:
-                calm_ns = now_ns + _STALL_NS
-            if self._changed or (deadline_ns is not None and now_ns >= deadline_ns):
-                calm_ns = calm_ns if now_ns < calm_ns else 0
-                for topic in () if calm_ns else self._topics:
-                    topic.tick(now_ns)
-                controller.settle(expire=not calm_ns)
-                self._changed = False
-                due = [each.deadline_ns for each in self._topics] + [controller.deadline_ns]
-                deadline_ns = calm_ns or min(filter(None, due), default=None)
-            self._loop.once(deadline_ns)
+        try:
+            while self._running:
+                now_ns = time.monotonic_ns()
+                if clockless and self.clocks.now().ros_ns:
+                    clockless, self._changed = False, True
+                if deadline_ns is not None and now_ns - deadline_ns > _STALL_NS and not calm_ns:
+                    calm_ns = now_ns + _STALL_NS
+                if self._changed or (deadline_ns is not None and now_ns >= deadline_ns):
+                    calm_ns = calm_ns if now_ns < calm_ns else 0
+                    for topic in () if calm_ns else self._topics:
+                        topic.tick(now_ns)
+                    controller.settle(expire=not calm_ns)
+                    self._changed = False
+                    due = [each.deadline_ns for each in self._topics] + [controller.deadline_ns]
+                    deadline_ns = calm_ns or min(filter(None, due), default=None)
+                self._loop.once(deadline_ns)
+        finally:
+            controller.close()
 
     def _note(self) -> None:
         self._changed = True
