@@ -34,7 +34,7 @@ setup(
         "mcap>=1.6",
         "numpy>=1.26",
         "opencv-python-headless>=4.9",
-        "pyarrow>=15",
+        "pyarrow>=15,<26",  # later ones need numpy 2, and Jazzy has 1.26
         "pydantic>=2.9",
         "PyYAML>=6",
         "rich>=13.7",
@@ -50,7 +50,7 @@ setup(
             "ros-jazzy-common-interfaces==5.3.6",
             "ros-jazzy-rmw-fastrtps-cpp==8.4.3",
         ],
-        "test": ["hypothesis", "jsonschema", "psutil", "pyarrow", "pytest", "pytest-timeout"],
+        "test": ["hypothesis", "jsonschema", "psutil", "pytest", "pytest-timeout"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML"],
     },
     entry_points={"console_scripts": ["teleop = teleop_recorder.cli.main:main"]},

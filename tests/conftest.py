@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from teleop_recorder.capture.bringup.transport import private_domain
+from tests.support.seams import matcher, writer  # noqa: F401 - fixtures
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

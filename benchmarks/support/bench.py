@@ -69,7 +69,9 @@ class Bench:
         wait_until((folder / "metadata.yaml").exists, "the bag to close")
         for path in folder.glob("*.mcap"):
             with path.open("rb") as file:
-                for _, channel, message in NonSeekingReader(file).iter_messages(log_time_order=False):
+                for _, channel, message in NonSeekingReader(file).iter_messages(
+                    log_time_order=False
+                ):
                     sets += channel.topic == "/teleop/sync"
                     if channel.topic in stamps:
                         stamps[channel.topic] += stamps_ns([message.data])

@@ -44,6 +44,10 @@ _REST = [
 LOADS = {
     "reference": _cameras(4, "jpeg") + _REST,
     "raw": _cameras(4, "rgb") + _REST,
+    "quiet": [
+        Source("/cam0/image_raw/compressed", "jpeg", 5, jpeg_bytes=2000),
+        *_arm("main", 10, 10),
+    ],
     "small": _cameras(2, "jpeg") + _arm("main", 50, 50),
     "two-arm": _cameras(6, "jpeg", jpeg_bytes=150_000)
     + _arm("left", 500, 200)
@@ -75,7 +79,9 @@ def _message(source, random):
 
     width, height = source.size
     if source.kind == "jpeg":
-        return CompressedImage(format="jpeg", data=array.array("B", random.bytes(source.jpeg_bytes)))
+        return CompressedImage(
+            format="jpeg", data=array.array("B", random.bytes(source.jpeg_bytes))
+        )
     if source.kind in ("rgb", "depth"):
         encoding, step = ("rgb8", 3 * width) if source.kind == "rgb" else ("16UC1", 2 * width)
         data = array.array("B", random.bytes(step * height))

@@ -84,8 +84,7 @@ def _copy(bursts: Iterable[Burst], path: Path) -> metadata.FileSummary:
     finally:
         copy.close()
     with path.open("rb") as file:
-        reader = NonSeekingReader(file, validate_crcs=True)
-        for _, _, message in reader.iter_messages(log_time_order=False):
+        for _, _, message in NonSeekingReader(file).iter_messages(log_time_order=False):
             read.update(message.data)
     if read.digest() != written.digest():
         raise TeleopError(f"{path} did not read back as it was written; the original is untouched")

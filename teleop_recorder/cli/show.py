@@ -58,8 +58,14 @@ def _rows(timeline: "Timeline") -> list[Row]:
     # Counted faults are summed, since a bad cable makes one every second.
     totals: Counter[str] = Counter()
     spans: dict[str, tuple[int, int]] = {}
+    silent: dict[str | None, int] = {}
     for fault in timeline.faults:
-        if fault.count is None:
+        if fault.kind == "resumed" and fault.stream in silent:
+            row = silent.pop(fault.stream)
+            rows[row] = (rows[row][0], fault.at_ns, "FAULT", f"{fault.stream} was silent")
+        elif fault.count is None:
+            if fault.kind == "silent":
+                silent[fault.stream] = len(rows)
             rows.append((fault.at_ns, None, "FAULT", fault.text))
         else:
             totals[fault.text] += fault.count

@@ -7,7 +7,17 @@ from sensor_msgs.msg import Joy
 
 from tests.support.process import wait_until
 
-BINDINGS = ["advance", "fail", "undo", "intervene", "cause:slip", "abort", "engage", "stop", "discard"]
+BINDINGS = [
+    "advance",
+    "fail",
+    "undo",
+    "intervene",
+    "cause:slip",
+    "abort",
+    "engage",
+    "stop",
+    "discard",
+]
 
 
 def stamp(time_ns):

@@ -7,13 +7,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from select import select
 
 from segment_marker.errors import TeleopError
-from teleop_recorder.capture.bringup.spec import RESPAWN_DELAY_S, STOP_TIMEOUT_S, NodeSpec
+from teleop_recorder.capture.bringup.spec import RESPAWN_DELAY_S, NodeSpec
 from teleop_recorder.capture.bringup.transport import transport_environment
-from teleop_recorder.capture.lifetime import STOP_SIGNALS, end_with_parent
+from teleop_recorder.capture.lifetime import STOP_SIGNALS, end_with_parent, stop_children
 from teleop_recorder.capture.seams import BRING_UP_VARIABLE
 
 _WATCHED = {*STOP_SIGNALS, signal.SIGCHLD}
@@ -51,19 +50,11 @@ def run_nodes(nodes: Sequence[NodeSpec]) -> int:
                     due[index] = time.monotonic() + RESPAWN_DELAY_S
         return 0
     finally:
-        _stop(list(running.values()))
+        stop_children(child.pid for child in running.values())
+        for child in running.values():
+            child.wait()
         signal.set_wakeup_fd(-1)
         for number, handler in previous.items():
             signal.signal(number, handler)
         os.close(wake)
         os.close(notify)
-
-
-def _stop(children: list[subprocess.Popen[bytes]]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
-        for child in children:
-            child.send_signal(number)
-        deadline = time.monotonic() + STOP_TIMEOUT_S
-        for child in children:
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(max(deadline - time.monotonic(), 0))

@@ -1,6 +1,8 @@
 """Run nodes with launch_ros, from a launch file or from a `teleop` command."""
 
+import os
 import re
+import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -20,8 +22,9 @@ from launch_ros.actions import Node
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.capture.bringup.plan import placed
-from teleop_recorder.capture.bringup.spec import RESPAWN_DELAY_S, STOP_TIMEOUT_S, NodeSpec
+from teleop_recorder.capture.bringup.spec import RESPAWN_DELAY_S, NodeSpec
 from teleop_recorder.capture.bringup.transport import transport_environment
+from teleop_recorder.capture.lifetime import STOP_SIGNALS, STOP_TIMEOUT_S, stop_children
 from teleop_recorder.capture.seams import BRING_UP_VARIABLE
 from teleop_recorder.config.rig import Rig, load_rig
 
@@ -88,7 +91,18 @@ def run_nodes(nodes: Sequence[NodeSpec]) -> int:
     service = LaunchService(noninteractive=True)
     actions = _actions(nodes, lambda _, code: codes.append(code if code > 0 else 1))
     service.include_launch_description(LaunchDescription(actions))
-    failed = service.run()
+    # launch sees a signal only if Python handles it, and has no answer to a closed terminal.
+    previous = {number: signal.signal(number, lambda *_: None) for number in STOP_SIGNALS}
+    signal.signal(signal.SIGHUP, lambda *_: os.kill(os.getpid(), signal.SIGINT))
+    try:
+        failed = service.run()
+    finally:
+        # On SIGTERM it returns at once, while a bag may still be open.
+        processes = (each for each in actions if isinstance(each, ExecuteProcess))
+        running = (each.process_details for each in processes if each.return_code is None)
+        stop_children(details["pid"] for details in running if details and "pid" in details)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
     return codes[0] if codes else failed
 
 

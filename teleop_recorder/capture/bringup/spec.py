@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 RESPAWN_DELAY_S = 1.0
-STOP_TIMEOUT_S = 10.0
-"""Before each harder signal. Closing a long bag on a slow disk takes seconds."""
 
 
 @dataclass(frozen=True)

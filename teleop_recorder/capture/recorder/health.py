@@ -108,12 +108,8 @@ class Monitor:
         old = min(bisect_left(self.batches, now_ns - _WINDOW_NS), len(self.times) - 4)
         if old > 0:
             del self.times[:old], self.batches[:old]
-        recent = self.times[-48:]
-        if len(recent) >= 4 and not self.stream.rate:
-            # Over several steps, so that publishers that take turns on a topic average out.
-            steps = 12 if len(recent) >= 36 else 2 if len(recent) >= 8 else 1
-            spans = [late - early for early, late in zip(recent, recent[steps:], strict=False)]
-            self.period_ns = int(median(spans)) // steps
+        if len(self.times) >= 4 and not self.stream.rate:
+            self.period_ns = _period_ns(self.times[-48:])
         if self.stream.role == "sensor" and len(self.times) >= 20 and old > 0:
             self.steady = True  # it has run at 10 Hz or more for seconds, so it should go on
         if self._quickest:
@@ -181,3 +177,12 @@ class Monitor:
         # A stream that jumps with every message is named once for each check.
         if all(fault.kind != kind for fault in self._faults):
             self._faults.append(StreamFault(kind, self.stream.name, f"{self.stream.name} {what}"))
+
+
+def _period_ns(times: list[int]) -> int:
+    steps = [late - early for early, late in pairwise(times)]
+    typical = median(steps)
+    regular = [step for step in steps if abs(step - typical) < typical / 2]
+    # Publishers that take turns on a topic have no typical step, only an average.
+    counted = regular if len(regular) > 0.6 * len(steps) else steps
+    return sum(counted) // len(counted)

@@ -24,6 +24,8 @@ class Batch:
     at_ns: int
     """Steady time, so that a step of the system clock cannot cut a pre-roll short."""
     bursts: list[Burst]
+    lag_ns: int = 0
+    """How far the slowest needed stream is behind, so that a post-roll can wait for it."""
     sets: list[tuple[Matched, Burst]] = field(default_factory=list)
     size: int = 0
 
@@ -60,13 +62,17 @@ class History:
         return list(held.values()), batches
 
     def bytes_per_second(self) -> float:
-        return sum(each.size for each in self._batches) * 1e9 / TICK_NS / max(len(self._batches), 1)
+        sizes = self._recent_sizes()
+        return sum(sizes) * 1e9 / TICK_NS / max(len(sizes), 1)
 
     def chunk_bytes(self) -> int:
         """A chunk size that nearly every turn fills, so that little waits in memory."""
-        sizes = [batch.size for batch in self._batches]
-        pairs = sorted(map(sum, pairwise(sizes))) or [0]
+        pairs = sorted(map(sum, pairwise(self._recent_sizes()))) or [0]
         return min(max(pairs[len(pairs) // 4] // 2, 256), 1 << 20)
+
+    def _recent_sizes(self) -> list[int]:
+        """Only the last pre-roll: before it, the streams may not have begun."""
+        return [batch.size for batch in self._batches][-(PRE_ROLL_NS // TICK_NS) :]
 
     def _hold(self, batch: Batch, held: dict[object, Burst]) -> None:
         for burst in batch.bursts:

@@ -108,7 +108,7 @@ class Recorder:
         bursts = self._streams.drain(now_ns) + self._arms_changes()
         if self._compressor:
             bursts = self._compressor.swap(bursts, now_ns, last)
-        batch = Batch(now_ns, bursts)
+        batch = Batch(now_ns, bursts, self._streams.lag_ns())
         if self._turns % _MATCH_EVERY == 0 or last:
             self._match(batch)
         if reporting:
@@ -196,9 +196,9 @@ class Recorder:
         alerts += [text for _, text in self._losing.values()]
         alerts += [takes.failure] if takes.failure else []
         if not waiting and not self._streams.warm(now_ns, PRE_ROLL_NS + EDGE_NS):
-            waiting.append("filling the pre-roll")
+            waiting.append("a second of every stream, for the pre-roll")
         rate, minutes = self._history.bytes_per_second(), self._state.disk_minutes
-        if heartbeat and rate:
+        if rate and (heartbeat or self._state.waiting_for):
             minutes = round(max(takes.disk.free_bytes(), 0) / rate / 60, 1)
         if not takes.disk.has_room_to_start(rate):
             waiting.append(f"disk: no room for {START_SECONDS} s of recording; free some space")

@@ -16,6 +16,8 @@ from teleop_recorder.config.streams import Stream
 _EXTRAS = ("info", "tf", "input")
 """Recorded if they are there, and never matched or missed."""
 
+_MAX_LAG_NS = 2 * SECOND_NS
+
 
 class LiveStreams:
     def __init__(self, node: Node, streams: list[Stream]) -> None:
@@ -58,6 +60,14 @@ class LiveStreams:
 
     def ros_ns(self) -> int:
         return self._node.get_clock().now().nanoseconds if self._simulated else time.time_ns()
+
+    def lag_ns(self) -> int:
+        """The age of the newest message of the matched stream that is furthest behind."""
+        now_ns = self.ros_ns()
+        ages = [
+            now_ns - each.times[-1] for each in self.monitors if each.stream.matched and each.times
+        ]
+        return min(max([0, *ages]), _MAX_LAG_NS)
 
     def check(self, now_ns: int) -> list[StreamFault]:
         return [fault for monitor in self.monitors for fault in monitor.check(now_ns)]

@@ -23,7 +23,7 @@ from teleop_recorder.capture.recorder.history import POST_ROLL_NS, TICK_NS, Batc
 EDGE_NS = 3 * TICK_NS // 2
 """Other streams run this much longer than the reference, so that its outer frames have sets."""
 
-_LAST_SET_NS = 6 * TICK_NS
+_LAST_SET_NS = 4 * TICK_NS
 _SYNC_NS = SECOND_NS // 2
 
 
@@ -40,7 +40,7 @@ class Take:
         self._lock, self._writer, self._syncer = lock, writer, syncer
         self._reference = reference
         self._from_ns, self._until_ns = 0, 2**63 - 1
-        self._last_ns = self._last_reference_ns = self._synced_ns = 0
+        self._last_ns = self._last_reference_ns = self._covered_ns = self._synced_ns = 0
         self._next_seq = 0
         self._sync: Future[None] = syncer.submit(_sync_all, episode.folder.parent, episode.folder)
 
@@ -59,8 +59,9 @@ class Take:
         for batch in batches:
             self.write(batch)
 
-    def streaming(self, now_ns: int) -> bool:
-        return now_ns < self._until_ns
+    @property
+    def streaming(self) -> bool:
+        return self._covered_ns < self._until_ns
 
     def add_mark(self, mark: Mark, at_ns: int) -> None:
         """`at_ns` is the steady time of the mark's stamp."""
@@ -71,7 +72,7 @@ class Take:
             was_running = self.timeline.running
             self.timeline = build_timeline(self.marks.values())
             if was_running and not self.timeline.running:
-                self._until_ns = at_ns + POST_ROLL_NS + TICK_NS + EDGE_NS
+                self._until_ns = at_ns + POST_ROLL_NS + EDGE_NS
         self._writer.write(Burst.of(MARKS, encode_string(mark.to_json()), mark.log_ns))
 
     def own_mark(self, **fields: Any) -> Mark:
@@ -80,13 +81,14 @@ class Take:
 
     def write(self, batch: Batch) -> None:
         # A batch holds all that came since the one before, which after a stall is long ago.
-        if self._last_ns < self._until_ns:
+        if self.streaming:
             inner = self._from_ns + EDGE_NS <= batch.at_ns
-            inner &= self._last_ns < self._until_ns - EDGE_NS
+            inner &= self._covered_ns < self._until_ns - EDGE_NS
             for burst in batch.bursts:
                 if inner or burst.channel.topic != self._reference:
                     self._writer.write(burst)
             self._last_ns = batch.at_ns
+            self._covered_ns = max(self._covered_ns, batch.at_ns - batch.lag_ns)
             if inner:
                 self._last_reference_ns = batch.at_ns
         for matched, burst in batch.sets:
@@ -102,7 +104,7 @@ class Take:
             self._sync = self._syncer.submit(self._writer.sync)
 
     def streams_done(self, now_ns: int) -> bool:
-        return now_ns - _LAST_SET_NS >= self._until_ns
+        return not self.streaming and now_ns - self._last_ns >= _LAST_SET_NS
 
     def close(self) -> Future[None]:
         """The future is done when the bag is on the disk."""

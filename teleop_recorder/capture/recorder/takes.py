@@ -79,7 +79,7 @@ class Takes:
 
     def add_faults(self, faults: list[StreamFault], now_ns: int) -> None:
         for take in list(self.open.values()):
-            if take.streaming(now_ns):
+            if take.streaming:
                 with self._guard(take):
                     for fault in faults:
                         self._fault(take, fault, now_ns)
