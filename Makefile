@@ -33,7 +33,7 @@ CONSUMER_PYTHON ?= 3.12
 CONSUMERS := $(addprefix .venv-,$(addsuffix /.consumer,lerobot lerobot-v2 rlds))
 
 test-consumers: setup $(CONSUMERS)
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/pytest -p pytest_timeout tests/consumers/verify_formats.py $(ARGS)
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p pytest_timeout tests/consumers/verify_formats.py $(ARGS)
 
 .venv-%/.consumer: tests/consumers/requirements/%.txt | setup
 	$(BIN)/python -m pip install --quiet uv
