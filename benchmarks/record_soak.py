@@ -63,9 +63,7 @@ def main():
     lost, total, sets, frames = np.sum(counts, axis=0)
     fifths = [f"{np.median(part):.0f}" for part in np.array_split(memory, min(5, len(memory)))]
     print(f"{options.load}: {outcomes.count('success')} of {options.episodes} episodes are whole")
-    print(
-        f"lost, with pre-roll and post-roll: {lost} of {total}; faults marked: {sorted(set(faults))}"
-    )
+    print(f"lost, rolls included: {lost} of {total}; faults marked: {sorted(set(faults))}")
     print(f"reference frames with a set: {sets / frames:.2%}")
     print(f"MB, by fifth of the run: {', '.join(fifths)}")
     print(f"ms until ready: median {np.median(waits_ms):.1f}, worst {max(waits_ms):.1f}")

@@ -10,7 +10,8 @@ from rclpy.signals import SignalHandlerOptions
 
 from segment_marker.errors import TeleopError
 from segment_marker.inputs.learning import Learner
-from segment_marker.node.topics import message_class, published_type
+from segment_marker.node.raw import message_class
+from segment_marker.node.topics import published_type
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """One thread's wait for a node's messages, requests and events, and for work from other threads.
 
 rclpy's executor builds a new wait set at each wake. This keeps one, using the handles under the
-executor, which are not public API and so are used nowhere else in segment_marker.
+executor, which are not public API.
 """
 
 import time
@@ -12,6 +12,8 @@ from typing import Any
 
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
+
+from segment_marker.node.raw import take_all
 
 
 class Loop:
@@ -76,10 +78,7 @@ class Loop:
 
 def _drain(subscription: Any) -> None:
     # Bounded, so that a flood on one topic cannot starve the others.
-    for _ in range(1000):
-        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
-        if taken is None:
-            return
+    for taken in take_all(subscription, 1000):
         subscription.callback(*(taken if subscription.raw else taken[:1]))
 
 

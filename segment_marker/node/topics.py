@@ -1,6 +1,5 @@
 """Buttons on a topic: Joy, Bool, Empty, or any field of any message."""
 
-import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -17,19 +16,12 @@ from segment_marker.inputs.levels import Levels, press_time
 from segment_marker.inputs.settings import JOY_TYPE, Input
 from segment_marker.node.clocks import Clocks
 from segment_marker.node.loop import Loop
+from segment_marker.node.raw import is_stamped, message_class
 
 _SEARCH_NS = 500_000_000
 _START_NS = 3_000_000_000
 """Discovery can take this long, so an earlier message may show a press from before the node."""
 _STAMP_END = 12
-
-
-def message_class(type_name: str) -> Any:
-    package, _, name = type_name.split("/")
-    try:
-        return getattr(importlib.import_module(f"{package}.msg"), name)
-    except (ImportError, AttributeError):
-        raise TeleopError(f"{type_name} is not installed; source its workspace") from None
 
 
 def published_type(node: Node, topic: str) -> str | None:
@@ -84,7 +76,7 @@ class TopicInput:
     def _listen(self, type_name: str) -> None:
         self._kind = message_class(type_name)
         fields = self._kind.get_fields_and_field_types()
-        self._stamped = next(iter(fields.values()), "") == "std_msgs/Header"
+        self._stamped = is_stamped(self._kind)
         self._stamp_field = next(iter(fields), "")
         buttons = self._buttons
         if self._settings.action and fields:

@@ -9,10 +9,10 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from segment_marker.errors import TeleopError
+from segment_marker.node.raw import message_class
 from teleop_recorder.bags.reader import read_topics
 from teleop_recorder.campaign.episode import HEADER
 from teleop_recorder.capture.node import parameter, run_node
-from teleop_recorder.capture.recorder.taps import message_class
 
 PREFIX = "/replay"
 _LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -51,6 +51,19 @@ class Rig(Settings):
         reject(problems)
         return cameras
 
+    @field_validator("arms")
+    @classmethod
+    def _one_driver_for_each_topic(cls, arms: dict[str, Arm]) -> dict[str, Arm]:
+        problems: list[Problem] = []
+        owners: dict[str, str] = {}
+        for name, arm in arms.items():
+            for part in arm.action if arm.driven else ():
+                if (owner := owners.setdefault(part.topic, name)) != name:
+                    text = f"it and {owner!r} would both drive {part.topic}; make them one arm"
+                    problems.append(((name, "action"), text))
+        reject(problems)
+        return arms
+
     @model_validator(mode="after")
     def _has_distinct_streams(self) -> Any:
         if not self.cameras and not self.arms:

@@ -5,7 +5,6 @@ from types import SimpleNamespace as Bag
 import numpy as np
 import pytest
 
-from segment_marker.errors import TeleopError
 from segment_marker.messages import Drive
 from tests.arms.rigs import MS, REST, Loop, joints, led_arm
 
@@ -168,9 +167,22 @@ def test_a_follower_that_does_not_move_never_tracks_and_then_holds():
     loop = loop_of(leader=at(shoulder=1))
     loop.obedient = False
     loop.engage()
-    assert loop.run(3).reason == "main: the follower's shoulder is far from its command"
-    assert loop.report.state == "approaching"
-    assert loop.run(5).state == "holding"
+    assert loop.run(3).state == "approaching"
+    assert loop.command["shoulder"] == pytest.approx(0.5), "the command ran away from the arm"
+    assert "shoulder is far from its command, and does not move" in loop.run(5).reason
+    assert loop.report.state == "holding"
+
+
+def test_the_command_waits_for_a_blocked_follower_and_goes_on_when_it_is_freed():
+    loop = tracking({"max_speed": 3})
+    loop.obedient = False
+    for step in range(1, 16):
+        loop.inputs["leader"] = at(shoulder=step / 10)
+        loop.run(0.1)
+    assert loop.command["shoulder"] == pytest.approx(0.5)
+    loop.inputs["state"], loop.obedient = at(shoulder=0.25), True
+    assert loop.run(1).state == "tracking"
+    assert loop.command["shoulder"] == pytest.approx(1.5)
 
 
 def test_max_error_stops_the_command_from_running_away():
@@ -202,7 +214,7 @@ def test_one_arm_holds_all():
 
 
 def test_two_arms_cannot_share_an_action_topic():
-    with pytest.raises(TeleopError, match="would both drive commands"):
+    with pytest.raises(ValueError, match="would both drive commands"):
         Loop({}, left=led_arm(), right=led_arm())
 
 

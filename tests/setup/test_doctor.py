@@ -48,7 +48,8 @@ def test_a_closed_serial_port_is_a_warning(tmp_path):
 
 def test_a_missing_pedal_fails():
     rig = Rig(name="r", cameras={"a": "/a"}, inputs=[{"type": "pedal", "usb_id": "ffff:fffe"}])
-    assert problems(devices.pedals(rig)) == ["fail inputs.0: no such pedal is plugged in"]
+    (found,) = problems(devices.pedals(rig))
+    assert found.startswith("fail inputs.0: No pedal ffff:fffe is plugged in")
 
 
 @pytest.mark.ros

@@ -1,11 +1,9 @@
 """Subscriptions that the control loop empties itself, so that it knows when each message came."""
 
-import importlib
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -14,30 +12,18 @@ from std_msgs.msg import String
 from segment_marker.errors import TeleopError
 from segment_marker.messages import Drive
 from segment_marker.node.channels import qos_of
+from segment_marker.node.raw import NeverRun, message_class, take_all
 from teleop_recorder.capture.arms.wiring import Tap
 
 # It matches every publisher, and is never sent an old position again or a latched one.
 _LIVE = QoSProfile(depth=200, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
-class _NeverSpun(ReentrantCallbackGroup):
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-
-def message_class(type_name: str) -> Any:
-    package, _, name = type_name.rpartition("/")
-    try:
-        return getattr(importlib.import_module(package.replace("/", ".")), name)
-    except (ImportError, AttributeError):
-        raise TeleopError(f"the message type {type_name} is not installed") from None
-
-
 class Inbox:
     def __init__(self, node: Node, taps: Sequence[Tap], session: str) -> None:
         self._node = node
         self._session = session
-        self._group = _NeverSpun()
+        self._group = NeverRun()
         self._awaited: dict[str, list[Tap]] = {}
         for tap in taps:
             self._awaited.setdefault(node.resolve_topic_name(tap.topic), []).append(tap)
@@ -96,10 +82,7 @@ class Inbox:
 
 def _drain(subscription: Any) -> Iterator[tuple[Any, int]]:
     """Waiting messages, each with when DDS received it, on the steady clock."""
-    for _ in range(_LIVE.depth):
-        if not (taken := subscription.handle.take_message(subscription.msg_type, False)):
-            return
-        message, info = taken
+    for message, info in take_all(subscription, _LIVE.depth):
         received_ns = info["received_timestamp"]
         age_ns = max(time.time_ns() - received_ns, 0) if received_ns else 0
         yield message, time.monotonic_ns() - age_ns

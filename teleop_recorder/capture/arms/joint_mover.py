@@ -9,6 +9,7 @@ from teleop_recorder.config.leader import Leader
 
 _COAST_NS = 120_000_000
 """For how long after a slow leader's sample the command may still close in on it."""
+_STILL_NS = 200_000_000
 
 
 class JointMover(Mover):
@@ -37,6 +38,8 @@ class JointMover(Mover):
         self._shift: Values = {}
         self._behind: dict[str, float] = {}
         """The last gap of each joint that has not met its target since the hand-over."""
+        self._moved: dict[str, tuple[int, float]] = {}
+        """When and where each joint of the follower was last seen to move."""
         self._lagging = False
         self._arrived = False
 
@@ -46,7 +49,7 @@ class JointMover(Mover):
         for joint in self.joints:
             if (error := self._error(joint)) > joint.max_error:
                 return self._describe_error(joint)
-            far = error > 2 * joint.near and not joint.gripper and joint.name not in self._behind
+            far = error > 0.99 * joint.leash
             at = [self.follower.values[joint.name]]
             if self._is_stuck(joint.name, far, at, joint.near / 10, now_ns):
                 return f"{self._describe_error(joint)}, and does not move"
@@ -62,6 +65,7 @@ class JointMover(Mover):
 
     def _start(self) -> None:
         self._command = dict(self.follower.values)
+        self._moved.clear()
         self._arrived = False
 
     def _hand_over(self) -> None:
@@ -98,10 +102,12 @@ class JointMover(Mover):
         for joint in self.joints:
             name, target = joint.name, joint.clamp(targets[joint.name])
             reach = seconds * (joint.approach_speed if name in self._behind else joint.max_speed)
+            target, leashed = self._on_leash(joint, target, now_ns)
             gap = target - self._command[name]
             if abs(gap) <= reach:
                 self._command[name] = target
-                self._behind.pop(name, None)
+                if not leashed:
+                    self._behind.pop(name, None)
                 continue
             self._command[name] += reach if gap > 0 else -reach
             self._lagging = True
@@ -113,6 +119,17 @@ class JointMover(Mover):
                     del self._behind[name]
         self.approaching = self._why_approaching()
         return dict(self._command)
+
+    def _on_leash(self, joint: Joint, target: float, now_ns: int) -> tuple[float, bool]:
+        """Keep the command near a follower that stands still: freed, it would leap to it."""
+        at, command = self.follower.values[joint.name], self._command[joint.name]
+        since_ns, where = self._moved.setdefault(joint.name, (now_ns - _STILL_NS, at))
+        if abs(at - where) > joint.near / 10:
+            self._moved[joint.name] = since_ns, _ = now_ns, at
+        if now_ns - since_ns < _STILL_NS:
+            return target, False
+        low, high = min(at - joint.leash, command), max(at + joint.leash, command)
+        return min(max(target, low), high), not low <= target <= high
 
     def _led(self, joint: Joint) -> float:
         """Where the leader puts the joint. It is bounded, so that no sum overflows."""

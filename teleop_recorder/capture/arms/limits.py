@@ -34,6 +34,11 @@ class Joint:
     near: float
     gripper: bool
 
+    @property
+    def leash(self) -> float:
+        """How far a command may lead a follower that does not move. A grip is such a lead."""
+        return math.inf if self.gripper else 2 * self.near
+
     def clamp(self, value: float) -> float:
         return min(max(value, self.low), self.high)
 

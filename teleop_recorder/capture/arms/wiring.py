@@ -41,7 +41,8 @@ class Tap:
 
 
 def wire(rig: Rig) -> tuple[list[Mover], list[Tap]]:
-    _check_actions(rig)
+    if not rig.driven:
+        raise TeleopError("no arm of this rig has a `leader` or `cartesian`: nothing to drive")
     movers: list[Mover] = []
     taps: list[Tap] = []
     for name, arm in rig.arms.items():
@@ -62,19 +63,6 @@ def wire(rig: Rig) -> tuple[list[Mover], list[Tap]]:
 
 def frame_of(arm: Arm, rig: Rig) -> str:
     return (arm.cartesian and arm.cartesian.frame) or rig.base_frame
-
-
-def _check_actions(rig: Rig) -> None:
-    if not rig.driven:
-        raise TeleopError("no arm of this rig has a `leader` or `cartesian`: nothing to drive")
-    owners: dict[str, str] = {}
-    for name, arm in rig.arms.items():
-        for part in arm.action if arm.driven else ():
-            if (owner := owners.setdefault(part.topic, name)) != name:
-                raise TeleopError(
-                    f"arms {owner!r} and {name!r} would both drive {part.topic}; "
-                    "give each its own topic, or make them one arm"
-                )
 
 
 def _taps(parts: Layout, feed: Feed, urgent: bool) -> list[Tap]:

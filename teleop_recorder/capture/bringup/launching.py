@@ -92,7 +92,8 @@ def run_nodes(nodes: Sequence[NodeSpec]) -> int:
     actions = _actions(nodes, lambda _, code: codes.append(code if code > 0 else 1))
     service.include_launch_description(LaunchDescription(actions))
     # launch sees a signal only if Python handles it, and has no answer to a closed terminal.
-    previous = {number: signal.signal(number, lambda *_: None) for number in STOP_SIGNALS}
+    caught: list[int] = []
+    previous = {each: signal.signal(each, lambda n, _: caught.append(n)) for each in STOP_SIGNALS}
     signal.signal(signal.SIGHUP, lambda *_: os.kill(os.getpid(), signal.SIGINT))
     try:
         failed = service.run()
@@ -103,7 +104,7 @@ def run_nodes(nodes: Sequence[NodeSpec]) -> int:
         stop_children(details["pid"] for details in running if details and "pid" in details)
         for number, handler in previous.items():
             signal.signal(number, handler)
-    return codes[0] if codes else failed
+    return codes[0] if codes else 0 if caught else failed
 
 
 def _actions(nodes: Sequence[NodeSpec], failed: Callable[[NodeSpec, int], None]) -> list[Any]:

@@ -13,8 +13,8 @@ from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
 
 from segment_marker.errors import TeleopError
+from segment_marker.node.raw import message_class
 from teleop_recorder.capture.bringup.transport import transport_environment
-from teleop_recorder.capture.recorder.taps import message_class
 
 PATIENCE_S = 8.0
 
@@ -50,7 +50,7 @@ def decode(payload: bytes, type_name: str) -> Any:
     """None for a message that is not what its type says."""
     try:
         return deserialize_message(payload, message_class(type_name))
-    except (RuntimeError, UnicodeDecodeError):
+    except (RuntimeError, UnicodeDecodeError, TeleopError):
         return None
 
 

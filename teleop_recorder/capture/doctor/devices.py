@@ -2,14 +2,14 @@
 
 import grp
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from segment_marker.errors import TeleopError
-from segment_marker.inputs.settings import Input
+from segment_marker.inputs.discovery import find_pedal
+from segment_marker.inputs.keycodes import key_code
 from teleop_recorder.capture.bringup.cameras import camera_nodes, driver_nodes
 from teleop_recorder.capture.bringup.spec import NodeSpec
 from teleop_recorder.capture.doctor.finding import Finding, Status
@@ -60,28 +60,18 @@ def _driver(name: str, spec: NodeSpec) -> Finding:
     return Finding("driver", "fail", f"{name}: {what} is not installed", fix, name)
 
 
-def pedals(rig: Rig, sys_input: Path = Path("/sys/class/input")) -> Iterator[Finding]:
+def pedals(rig: Rig) -> Iterator[Finding]:
     for number, pedal in enumerate(rig.inputs):
         if pedal.type != "pedal" or not pedal.enabled:
             continue
-        name, fix = f"inputs.{number}", "plug it in, and give its usb_id from lsusb"
-        paths = [Path(pedal.path)] if pedal.path else list(_event_nodes(pedal, sys_input))
-        if not paths:
-            yield Finding("pedal", "fail", f"{name}: no such pedal is plugged in", fix)
+        name, fix = f"inputs.{number}", "plug it in, and run `teleop bind`"
+        try:
+            paths = find_pedal(pedal, [key_code(key) for key in pedal.buttons])
+        except TeleopError as error:
+            yield Finding("pedal", "fail", f"{name}: {error}", fix)
+            continue
         for path in paths:
             yield _access("pedal", name, path, fix, os.R_OK)
-
-
-def _event_nodes(pedal: Input, sys_input: Path) -> Iterator[Path]:
-    pattern = re.escape(pedal.name) if pedal.name else "" if pedal.usb_id else "pedal|foot"
-    for event in sorted(sys_input.glob("event*")):
-        with suppress(OSError):
-            name, vendor, product = (
-                (event / "device" / file).read_text(errors="replace").strip()
-                for file in ("name", "id/vendor", "id/product")
-            )
-            if re.search(pattern, name, re.I) and pedal.usb_id in (None, f"{vendor}:{product}"):
-                yield Path("/dev/input", event.name)
 
 
 def serial_ports(dev: Path = Path("/dev")) -> Iterator[Finding]:

@@ -192,11 +192,12 @@ class Recorder:
     def _announce(self, now_ns: int, heartbeat: bool) -> None:
         problems, takes, running = self._problems, self._takes, self._running()
         waiting = [text for stream, text in problems.items() if stream.required]
-        alerts = [text for stream, text in problems.items() if running or not stream.required]
-        alerts += [text for _, text in self._losing.values()]
-        alerts += [takes.failure] if takes.failure else []
         if not waiting and not self._streams.warm(now_ns, PRE_ROLL_NS + EDGE_NS):
             waiting.append("a second of every stream, for the pre-roll")
+        # An optional stream's absence is news only once the rest of the rig is up.
+        alerts = list(problems.values()) if running or not waiting else []
+        alerts += [text for _, text in self._losing.values()]
+        alerts += [takes.failure] if takes.failure else []
         rate, minutes = self._history.bytes_per_second(), self._state.disk_minutes
         if rate and (heartbeat or self._state.waiting_for):
             minutes = round(max(takes.disk.free_bytes(), 0) / rate / 60, 1)

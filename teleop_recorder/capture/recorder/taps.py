@@ -4,42 +4,20 @@ That costs a fraction of a callback for each message, and a deep queue keeps fil
 is held up by the disk.
 """
 
-from importlib import import_module
 from typing import Any
 
-from rclpy.callback_groups import CallbackGroup
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from segment_marker.errors import TeleopError
+from segment_marker.node.raw import NeverRun, is_stamped, message_class, take_all
 from teleop_recorder.bags.channel import Burst, Channel, Qos, qos
 from teleop_recorder.capture.recorder.sequences import LossCounter
 
 _LARGE_TYPES = ("Image", "PointCloud2")
 _LARGE_DEPTH, _SMALL_DEPTH = 300, 20_000
 _OVERLAP_POLLS = 8
-
-
-def message_class(type_name: str) -> Any:
-    package, _, name = type_name.rpartition("/")
-    return getattr(import_module(package.replace("/", ".")), name)
-
-
-def _take_all(subscription: Any, limit: int) -> list[tuple[bytes, dict[str, int]]]:
-    """The one use of rclpy's private API: raw messages, with their DDS times and numbers."""
-    handle, kind, taken = subscription.handle, subscription.msg_type, []
-    take = handle.take_message
-    with handle:
-        for _ in range(limit):
-            if (item := take(kind, True)) is None:
-                break
-            taken.append(item)
-    return taken
-
-
-class _NeverRun(CallbackGroup):
-    def can_execute(self, entity: object) -> bool:
-        return False
 
 
 class Tap:
@@ -79,8 +57,8 @@ class Tap:
             return
         try:
             kind = message_class(type_name)
-        except (ImportError, AttributeError):
-            self.unusable = f"{self.topic} is a {type_name}, which is not installed here"
+        except TeleopError as error:
+            self.unusable = f"{self.topic} cannot be read: {error}"
             return
         self._follow(kind, offers)
 
@@ -88,7 +66,7 @@ class Tap:
         """All that has arrived, and how many messages were lost on the way."""
         if self.channel is None:
             return None
-        taken = _take_all(self._subscription, _SMALL_DEPTH)
+        taken = take_all(self._subscription, _SMALL_DEPTH)
         if self._seen is not None:
             taken = self._merge(taken, self._seen)
         if not taken:
@@ -122,21 +100,20 @@ class Tap:
                 return
             # Both run until the new one has surely found the old publishers.
             self._outgoing, self._seen, self._overlap_left = old, set(), _OVERLAP_POLLS
-        first_field = next(iter(kind.get_fields_and_field_types().values()), "")
-        self.stamped = first_field == "std_msgs/Header"
+        self.stamped = is_stamped(kind)
         self._subscription = self._node.create_subscription(
             kind,
             self.topic,
             lambda _: None,
             wanted,
             raw=True,
-            callback_group=_NeverRun(),
+            callback_group=NeverRun(),
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
         )
 
     def _merge(self, taken: list[Any], seen: set[tuple[int, int]]) -> list[Any]:
         if self._outgoing:
-            taken = _take_all(self._outgoing, _SMALL_DEPTH) + taken
+            taken = take_all(self._outgoing, _SMALL_DEPTH) + taken
             if self._overlap_left < _OVERLAP_POLLS // 2:
                 self._node.destroy_subscription(self._outgoing)
                 self._outgoing = None
