@@ -48,14 +48,12 @@ def measure(load, recorder, seconds, wheels):
         (folder,) = bench.root.glob("episodes/*" if ours else "bag")
         stored, sets = bench.stored(folder)
     shares = {name: (after[name] - before[name]) * 1e11 / (to_ns - from_ns) for name in after}
+    parts = [f"{name} {share:.1f}" for name, share in shares.items() if share >= 0.05]
     return {
         "cpu": sum(shares.values()),
         "memory": memory,
         "lost": count_lost(sent, stored, from_ns, to_ns),
-        "note": f"sets {sets / len(stored[bench.topics[0]]):.1%}; "
-        + ", ".join(f"{name.rstrip('0123456789')} {share:.1f}" for name, share in shares.items())
-        if ours
-        else "",
+        "note": ", ".join(parts + [f"sets {sets / len(stored[bench.topics[0]]):.1%}"] * ours),
     }
 
 

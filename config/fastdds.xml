@@ -24,6 +24,12 @@
   </transport_descriptors>
   <participant profile_name="teleop_recorder" is_default_profile="true">
     <rtps>
+      <!-- A node often finds older ones only at their next announcement, by default every 3 s. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>1</sec><nanosec>0</nanosec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>teleop_shm</transport_id>
         <transport_id>teleop_udp</transport_id>

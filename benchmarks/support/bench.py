@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections import Counter
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -93,18 +94,21 @@ def family(process):
 
 
 def cpu_seconds(process):
-    """Of the process and all its descendants, by the last word of each one's module or program."""
-    return {_label(each): sum(each.cpu_times()[:2]) for each in family(process)}
+    """Of the process and all its descendants: DDS's threads, and each program's others."""
+    seconds = Counter()
+    for each in family(process):
+        argv = each.cmdline()
+        program = argv[2].rpartition(".")[2] if argv[1:2] == ["-m"] else "main"
+        for task in Path(f"/proc/{each.pid}/task").iterdir():
+            name = program if task.name == str(each.pid) else f"{program}'s threads"
+            name = "DDS" if (task / "comm").read_text().startswith("dds") else name
+            seconds[name] += int((task / "schedstat").read_text().split()[0]) / 1e9
+    return seconds
 
 
 def megabytes(process):
     """Proportional set size, so that shared libraries and shared memory count once."""
     return sum(each.memory_full_info().pss for each in family(process)) / 1e6
-
-
-def _label(process):
-    argv = process.cmdline()
-    return argv[2].rpartition(".")[2] if argv[1:2] == ["-m"] else f"main{process.pid}"
 
 
 @contextmanager
