@@ -14,8 +14,8 @@
       <type>SHM</type>
       <segment_size>67108864</segment_size>
       <port_queue_capacity>8192</port_queue_capacity>
-      <!-- With the default of 1 s, a recorder that is held up for longer is cut off. -->
-      <healthy_check_timeout_ms>5000</healthy_check_timeout_ms>
+      <!-- A node that is held up for longer is cut off; one that crashed is missed for this long. -->
+      <healthy_check_timeout_ms>2500</healthy_check_timeout_ms>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>teleop_udp</transport_id>

@@ -80,7 +80,7 @@ def test_the_operator_launch_can_start_long_after_the_recorder(ros2, studio, spa
     common = f"campaign:={studio.root}", f"rig:={studio.rig_file}", "task:=wave"
     recorder = studio.graph.collect_json("/teleop/recorder")
     spawn(*ros2, *LAUNCH, "record.launch.py", *common, "operator:=007", "buttons:=false")
-    wait_until(lambda: recorder and not recorder[-1]["waiting_for"], "the recorder")
+    wait_until(lambda: recorder and "operator" in str(recorder[-1]["waiting_for"]), "the recorder")
     spawn(*ros2, *LAUNCH, "operator.launch.py", *common)
     studio.start_episode()
     client = studio.graph.node.create_client(Trigger, "/teleop/advance")

@@ -11,7 +11,7 @@ from std_msgs.msg import String
 
 from segment_marker.errors import TeleopError
 from segment_marker.marks import Mark
-from segment_marker.messages import ArmsState, RecorderState
+from segment_marker.messages import ArmsState, RecorderState, Status
 from segment_marker.node.channels import publisher, qos_of
 from segment_marker.wire import SessionMessage
 from teleop_recorder.align.clocks import SECOND_NS
@@ -60,7 +60,9 @@ class Recorder:
         self._sync = Synchroniser(self._streams.monitors, rig.fps, choose_matcher())
         self._diagnostics = Diagnostics(rig.name, self._streams, self._sync)
         self._marks, self._arms = Tap(node, Mark.TOPIC), Tap(node, ArmsState.TOPIC)
+        self._status = Tap(node, Status.TOPIC)
         self._arms_payload = b""
+        self._hears_operator = False
 
         members = [(monitor.stream, tap.topic) for monitor, tap in self._streams.members]
         self._compressed = {topic: stream for stream, topic in members if stream.jpeg_quality}
@@ -100,8 +102,10 @@ class Recorder:
         checking |= bool(self._state.waiting_for) and self._turns < 100
         if checking:
             self._streams.poll_graph()
-            self._marks.poll_graph()
-            self._arms.poll_graph()
+            for tap in (self._marks, self._arms, self._status):
+                tap.poll_graph()
+            # DDS can connect one way seconds before the other, which would delay a start mark.
+            self._hears_operator |= bool(self._read(self._status, Status))
         # Marks first: the data drained after them then reaches at least to their time.
         if marks := [mark for mark, _ in self._read(self._marks, Mark) if mark.by == "operator"]:
             self._takes.add_marks(marks, now_ns)
@@ -194,6 +198,8 @@ class Recorder:
         waiting = [text for stream, text in problems.items() if stream.required]
         if not waiting and not self._streams.warm(now_ns, PRE_ROLL_NS + EDGE_NS):
             waiting.append("a second of every stream, for the pre-roll")
+        if not waiting and not self._hears_operator:
+            waiting.append("the recorder to hear the operator node")
         # An optional stream's absence is news only once the rest of the rig is up.
         alerts = list(problems.values()) if running or not waiting else []
         alerts += [text for _, text in self._losing.values()]
