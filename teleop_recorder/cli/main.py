@@ -1,5 +1,6 @@
 """The entry point: the list of commands, and errors as one message and an exit code."""
 
+import io
 import sys
 
 import typer
@@ -33,6 +34,8 @@ app.command()(recover)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' text in an ASCII terminal
     try:
         app()
     except (TeleopError, OSError) as error:
