@@ -14,6 +14,7 @@ from segment_marker.messages import ArmsState, Drive, RecorderState, State, Stat
 from segment_marker.peers import DRIVE_PERIOD_NS, ArmsLink, RecorderLink
 from segment_marker.prompts import Cue, cue_of, describe
 from segment_marker.settings import clean_text
+from segment_marker.timeline import build_timeline
 
 Output = Mark | Drive | Status | Cue
 _Button = tuple[str, str]
@@ -116,6 +117,10 @@ class Controller:
                 self._interrupt(mark.text or "recording was cut short", cut)
         if before and before.instance != state.instance:
             self._interrupt("the recorder restarted", now)
+            # It may have ended well here, in the seconds before the death was noticed.
+            its = build_timeline(m for m in before.marks if m.episode == self.machine.episode)
+            if self._has_marked and its.end_ns is None:
+                self.alert("recorder", "The last episode was cut short, as the recorder died")
         if adopt and self.machine.timeline.running:
             self._take_over(now)
 
@@ -183,6 +188,7 @@ class Controller:
         state, shown = machine.state, machine.shown_cause
         marks = machine.press(action, at.ros_ns, guard=not self.setup.sim_time)
         if marks and marks[0].kind == "start":
+            self.alert("recorder", None)
             self._started_wall_ns = min(at.wall_ns, self._now().wall_ns)
             marks += machine.press("intervene", at.ros_ns) if self._interveners else []
         self._publish(marks, at)

@@ -26,7 +26,9 @@ Kind = Literal[
     "fault",
     "cut",
 ]
-FaultKind = Literal["lost", "gap", "silent", "resumed", "time_jump", "late_start"]
+FaultKind = Literal[
+    "lost", "gap", "silent", "resumed", "time_jump", "wrong_clock", "late_start", "damaged"
+]
 
 # An id becomes a folder name, so it can hold no separator.
 EpisodeId = Annotated[str, Field(pattern=r"^[0-9A-Za-z][0-9A-Za-z_-]{0,99}$")]

@@ -98,8 +98,12 @@ def _name(text: str) -> str:
     return text
 
 
+def is_ros_name(text: str) -> bool:
+    return len(text) <= 240 and bool(re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", text, re.A))
+
+
 def _topic(text: str) -> str:
-    if len(text) > 240 or not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", text, re.ASCII):
+    if not is_ros_name(text):
         raise ValueError(f"{text!r} is not a ROS topic name, such as /wrist/image_raw")
     return text
 

@@ -116,6 +116,10 @@ def build_timeline(marks: Iterable[Mark]) -> Timeline:
         for mark in unique
         if mark.kind == "fault"
     ]
+    for fault in timeline.faults:
+        # Data or marks are missing from it, so its outcome cannot be trusted.
+        if fault.kind == "damaged" and fault.at_ns <= (timeline.end_ns or fault.at_ns):
+            timeline.ended_as, timeline.end_reason = "interrupted", fault.text
     return timeline
 
 

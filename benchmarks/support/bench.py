@@ -38,7 +38,9 @@ class Bench:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
+        for log in sorted(self.root.glob("*.log")) if failure else ():
+            print(log.read_text()[-3000:], file=sys.stderr)
         self._stack.close()
 
     def start(self, *argv, **options):

@@ -1,7 +1,10 @@
 """Turn a rosbag2 folder whose writer died into an indexed one."""
 
+import fcntl
 import hashlib
 import shutil
+import signal
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +16,8 @@ from teleop_recorder.bags import durable, metadata
 from teleop_recorder.bags.channel import Burst
 from teleop_recorder.bags.mcap_writer import McapFile
 from teleop_recorder.bags.salvage import Salvage, is_finished
+
+_QUIET_S = 60
 
 
 @dataclass(frozen=True)
@@ -30,23 +35,35 @@ def mcap_files(folder: Path) -> list[Path]:
 def needs_repair(folder: Path) -> bool:
     files = mcap_files(folder)
     try:
-        described = (folder / metadata.FILE_NAME).stat().st_size > 0
+        described = b"relative_file_paths" in (folder / metadata.FILE_NAME).read_bytes()
     except FileNotFoundError:
-        return bool(files) or not any(folder.iterdir())
+        described = False
     # rosbag2 writes metadata.yaml before the file's footer.
     return bool(files) and not (described and all(map(is_finished, files)))
 
 
-def repair(folder: Path, edit: Callable[[Iterable[Burst], bool], Iterable[Burst]]) -> Repair:
-    """Rewrite each file through `edit(messages, is_last_file)`.
+def being_written(path: Path) -> bool:
+    """Whether any program has it open for writing, such as a copy from another robot."""
+    with path.open("rb") as file:
+        try:
+            # A writer's open would otherwise send SIGIO, which kills, while we hold the lease.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except BlockingIOError:
+            return True
+        except OSError:
+            # Only its owner may ask, and not on every filesystem.
+            return time.time() - path.stat().st_mtime < _QUIET_S
+    return False
+
+
+def repair(folder: Path, edit: Callable[[Salvage, bool], Iterable[Burst]]) -> Repair:
+    """Rewrite each file as `edit(salvage, is_last_file)` gives it.
 
     An original is replaced only by a copy that has been read back, and metadata.yaml comes last,
     so a repair that is itself killed can be run again.
     """
     files = mcap_files(folder)
-    if not files:
-        files = [folder / f"{folder.name}_0.mcap"]
-        files[0].touch()
     if shutil.disk_usage(folder).free < (needed := max(path.stat().st_size for path in files)):
         raise TeleopError(f"{folder}: the repair needs {needed / 1e6:.0f} MB of free disk")
     summaries, kept = [], []
@@ -54,7 +71,7 @@ def repair(folder: Path, edit: Callable[[Iterable[Burst], bool], Iterable[Burst]
         draft = path.with_name(f".{path.name}.repair")
         size, salvage = path.stat().st_size, Salvage(path)
         try:
-            summary = _copy(edit(salvage.messages(), path == files[-1]), draft)
+            summary = _copy(edit(salvage, path == files[-1]), draft)
             if path.stat().st_size != size:
                 raise TeleopError(f"{path} is still being written")
             if salvage.damaged:

@@ -5,6 +5,7 @@ The `mcap` library's readers give up on a cut chunk, which holds the newest data
 
 import mmap
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
@@ -80,6 +81,8 @@ class Salvage:
         content = body[_CHUNK.size + 8 :][:size]
         if len(content) == size and crc and zlib.crc32(content) != crc:
             self.damaged = True
+            # Its messages are in doubt, but later ones need the channels that it declares.
+            deque(self._records(content, 0, in_chunk=True), maxlen=0)
             return
         # A length that reaches past the end although the content is whole was corrupted.
         self.damaged |= cut and len(content) == size

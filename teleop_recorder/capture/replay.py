@@ -38,7 +38,8 @@ def replay(node: Node, stopping: threading.Event) -> None:
     options.rate = parameter(node, "rate", 1.0, "Speed; 1 is real time.")
     options.loop = parameter(node, "loop", False, "Play it again and again.")
     options.disable_keyboard_controls = True
-    options.delay = 1.0  # for subscribers to find the new publishers
+    # Subscribers can take 3 s to find a new publisher. The delay also comes before each loop.
+    options.delay = 1.0 if options.loop else 3.5
     options.wait_acked_timeout = 1000
     if end_ns:
         options.playback_until_timestamp = end_ns

@@ -105,6 +105,18 @@ def test_damage_is_skipped_and_the_original_kept(recorded):
     found = turns_in(campaign.episode("a"))
     assert (found.count(40), found.count(41) <= 1, found[-1]) == (0, True, turns[-1])
     assert path.with_suffix(".mcap.damaged").read_bytes() == damaged
+    timeline = campaign.episode("a").timeline
+    assert (timeline.outcome, timeline.faults[0].kind) == ("interrupted", "damaged")
+
+
+def test_a_copy_in_progress_and_an_empty_folder_are_left_alone(recorded):
+    campaign, path, content, _ = recorded
+    (campaign.episodes_folder / "lost+found").mkdir()
+    with path.open("wb", buffering=0) as copy:
+        copy.write(content[:5000])
+        assert [each.result for each in recovery.recover(campaign)] == ["recording"]
+        copy.write(content[5000:])
+    assert (list(recovery.recover(campaign)), path.read_bytes()) == ([], content)
 
 
 def test_flipped_bytes_never_give_a_traceback(recorded):

@@ -86,6 +86,48 @@ def test_stopping_the_launcher_closes_the_bag_and_leaves_nothing(studio, number)
     assert "Traceback" not in recording.output
 
 
+def test_an_episode_that_ended_unheard_is_not_taken_for_a_success(studio):
+    studio.feed_rig()
+    recording = studio.record()
+    studio.start_episode()
+    studio.pass_time(0.3)
+    recording.child("capture.recorder").kill()
+    studio.pedals.press("advance")
+    studio.pedals.wait_for("ready", lambda status: "cut short" in str(status["alerts"]))
+    assert show(*studio.saved())["outcome"] == "interrupted"
+
+
+def test_a_cause_that_was_owed_at_ctrl_c_is_asked_for_again(studio):
+    studio.feed_rig()
+    recording = studio.record()
+    studio.start_episode()
+    studio.pedals.press("abort")
+    recording.interrupt()
+    studio.pedals.wait_for("waiting")
+    studio.record()
+    studio.pedals.wait_for("awaiting_cause")
+    studio.pedals.press("cause:slip")
+    (folder,) = studio.saved()
+    wait_until((folder / "annotations.jsonl").read_text, "the annotation")
+    assert show(folder)["failures"][0]["cause"] == "slip"
+
+
+def test_a_drivers_children_end_with_it_and_with_the_launcher(studio):
+    driver = {"command": ["sh", "-c", "sleep 1234 & wait"]}
+    studio.set_rig(cameras={"wrist": {"topic": WRIST, "driver": driver}})
+    recording = studio.record()
+
+    def sleepers():
+        return [each for each in alive(recording.children()) if each.name() == "sleep"]
+
+    (first,) = wait_until(sleepers, "the driver's child")
+    first.parent().kill()
+    wait_until(lambda: not alive([first]), "the orphan to end")
+    (second,) = wait_until(sleepers, "the driver's second start")
+    recording.popen.kill()
+    wait_until(lambda: not alive([second]), "the driver to follow the launcher")
+
+
 def test_two_recorders_on_one_campaign_and_domain_do_not_collide(studio):
     camera, _ = studio.feed_rig()
     studio.record(), studio.record()

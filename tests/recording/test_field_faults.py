@@ -22,7 +22,7 @@ from std_msgs.msg import Float64MultiArray, Int32
 from teleop_recorder.bags.cdr import stamps_ns
 from tests.support.graph import LATCHED
 from tests.support.operator import Pedals, stamp
-from tests.support.process import wait_until
+from tests.support.process import teleop, wait_until
 from tests.support.studio import STATE, WRIST, assert_whole, frame, joints, json_of, read_bag, show
 
 pytestmark = pytest.mark.ros
@@ -145,6 +145,32 @@ def test_a_dying_stream_alerts_and_is_marked(studio):
     assert [fault["kind"] for fault in faults] == ["silent", "resumed", "gap"]
     stamps = stamps_ns(read_bag(folder)[WRIST])
     assert faults[2]["count"] == round(max(np.diff(stamps)) / camera.period_ns) - 1
+
+
+def test_a_lost_action_publisher_and_frozen_stamps_are_marked_and_waited_for(studio):
+    studio.set_rig(arms={"main": {"joints": ["a", "b"], "state": STATE, "action": "/commands"}})
+    camera, _ = studio.feed_rig()
+    commands = studio.feed("/commands", joints, None)
+    studio.record()
+    studio.start_episode()
+    commands.publish(time.time_ns())
+    studio.pass_time(0.2)
+    studio.graph.node.destroy_publisher(commands.publisher)
+    frozen_ns = time.time_ns()
+    camera.restamp = lambda _: frozen_ns
+    studio.pedals.wait_for("recording", lambda status: len(status["alerts"]) >= 2)
+    studio.pedals.press("advance")
+    waits_because(studio, "main.action: no publisher")
+    faults = {(each["stream"], each["kind"]) for each in show(*studio.saved())["faults"]}
+    assert faults >= {("main.action", "silent"), ("wrist", "wrong_clock")}
+
+
+def test_withdrawn_consent_stops_the_next_episode(studio):
+    studio.feed_rig()
+    studio.record()
+    studio.pedals.wait_for("ready")
+    teleop("consent", "withdraw", studio.root, "007")
+    waits_because(studio, "withdrawn consent")
 
 
 @pytest.mark.parametrize(

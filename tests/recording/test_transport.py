@@ -29,7 +29,8 @@ WIRING = """
 ip netns add $0 && ip netns add $1 && ip -n $0 link add wire type veth peer name wire netns $1 &&
 ip -n $0 address add 192.0.2.1/24 dev wire && ip -n $1 address add 192.0.2.2/24 dev wire &&
 for host in $0 $1; do
-  ip -n $host link set lo up && ip -n $host link set wire up && ip -n $host route add default dev wire
+  ip -n $host link set lo up && ip -n $host link set wire up &&
+  ip -n $host route add default dev wire
 done
 """
 

@@ -38,6 +38,8 @@ class Driver:
             self.log.append,
         )
         self.takes = Takes(campaign, writer, History(lambda channel: False), node)
+        # Else the start-up recovery could race the test for the episode.
+        self.takes._janitor.submit(int).result()
 
     @property
     def now_ns(self):

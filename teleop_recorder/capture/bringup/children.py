@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from select import select
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.capture.bringup import guard
 from teleop_recorder.capture.bringup.spec import RESPAWN_DELAY_S, NodeSpec
 from teleop_recorder.capture.bringup.transport import transport_environment
 from teleop_recorder.capture.lifetime import STOP_SIGNALS, end_with_parent, stop_children
@@ -32,7 +33,7 @@ def run_nodes(nodes: Sequence[NodeSpec]) -> int:
         while running or due:
             for index in [index for index, at in due.items() if at <= time.monotonic()]:
                 del due[index]
-                argv = nodes[index].argv()
+                argv = [*(() if nodes[index].module else guard.PREFIX), *nodes[index].argv()]
                 running[index] = subprocess.Popen(argv, env=environment, preexec_fn=end_with_parent)
             timeout = max(min(due.values()) - time.monotonic(), 0) if due else None
             if select([wake], [], [], timeout)[0] and set(os.read(wake, 256)) & set(STOP_SIGNALS):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -21,6 +22,7 @@ from launch.event_handlers import OnProcessExit
 from launch_ros.actions import Node
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.capture.bringup import guard
 from teleop_recorder.capture.bringup.plan import placed
 from teleop_recorder.capture.bringup.spec import RESPAWN_DELAY_S, NodeSpec
 from teleop_recorder.capture.bringup.transport import transport_environment
@@ -135,6 +137,8 @@ def _process(node: NodeSpec) -> Any:
         "sigterm_timeout": str(STOP_TIMEOUT_S),
         "sigkill_timeout": str(STOP_TIMEOUT_S),
     }
+    if not node.module:
+        options["prefix"] = shlex.join(guard.PREFIX)
     if node.command or node.launch_file:
         # A launch file gets a process of its own, so that it can be started again as a whole.
         return ExecuteProcess(cmd=node.argv(), name=node.name, **options)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from segment_marker.errors import TeleopError, suggest
 from segment_marker.machine import OTHER_CAUSE, Script
+from segment_marker.settings import is_ros_name
 from teleop_recorder.campaign import consent
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.capture.bringup.cameras import camera_nodes
@@ -61,8 +62,9 @@ class Session:
         allowed = ""
         if folder and operator is not None:
             allowed = attempt(lambda: consent.require(folder, operator)) or ""
-            if not os.access(folder.root, os.W_OK):
-                problems.append(f"{folder.root} is not writable")
+            for path in (folder.root, folder.episodes_folder):
+                if os.path.lexists(path) and not (path.is_dir() and os.access(path, os.W_OK)):
+                    problems.append(f"{path} is not a writable folder")
         if loaded:
             problems += _pose_problems(loaded, rig_path)
         if loaded and protocol:
@@ -150,6 +152,8 @@ def placed(
     nodes: Iterable[NodeSpec], namespace: str = "", use_sim_time: bool = False
 ) -> list[NodeSpec]:
     """The nodes in a namespace, or on simulation time. An absolute namespace stays."""
+    if namespace.strip("/") and not is_ros_name(namespace.rstrip("/")):
+        raise TeleopError(f"{namespace!r} is not a ROS namespace: use letters, digits, '_' and '/'")
     moved = []
     for node in nodes:
         if namespace and not node.namespace.startswith("/"):

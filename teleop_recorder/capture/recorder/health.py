@@ -109,7 +109,7 @@ class Monitor:
         if old > 0:
             del self.times[:old], self.batches[:old]
         if len(self.times) >= 4 and not self.stream.rate:
-            self.period_ns = _period_ns(self.times[-48:])
+            self.period_ns = _period_ns(self.times[-48:]) or self.period_ns
         if self.stream.role == "sensor" and len(self.times) >= 20 and old > 0:
             self.steady = True  # it has run at 10 Hz or more for seconds, so it should go on
         if self._quickest:

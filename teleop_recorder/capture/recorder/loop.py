@@ -21,10 +21,10 @@ from teleop_recorder.bags.writer import choose_writer
 from teleop_recorder.campaign import consent
 from teleop_recorder.campaign.describe import describe_episode, software_versions
 from teleop_recorder.campaign.header import EpisodeHeader, SyncSet
+from teleop_recorder.campaign.recovery import owed_marks
 from teleop_recorder.capture.bringup.plan import Session
 from teleop_recorder.capture.recorder.diagnostics import Diagnostics
 from teleop_recorder.capture.recorder.disk import LOW_MINUTES, START_SECONDS
-from teleop_recorder.capture.recorder.health import StreamFault
 from teleop_recorder.capture.recorder.history import PRE_ROLL_NS, TICK_NS, Batch, History
 from teleop_recorder.capture.recorder.matchers import choose_matcher
 from teleop_recorder.capture.recorder.streams import LiveStreams
@@ -41,6 +41,7 @@ DIAGNOSTICS = Channel("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray", [qo
 
 _MATCH_EVERY, _CHECK_EVERY, _REPORT_EVERY = 2, 5, 20
 _LOSS_SHOWN_NS = 5 * SECOND_NS
+_LOSS_ADVICE = "; start its driver with our fastdds.xml, as `teleop doctor` explains"
 
 S = TypeVar("S", bound=SessionMessage)
 
@@ -83,15 +84,17 @@ class Recorder:
         surroundings = Surroundings(
             self._header,
             self._stamp,
-            lambda: [StreamFault("silent", s.name, text) for s, text in self._problems.items()],
+            lambda: self._streams.as_faults(self._problems),
             publisher(node, Mark),
             lambda text: self._log.info(text),
             reference,
         )
         self._takes = Takes(session.campaign, choose_writer(), self._history, surroundings)
+        self._takes.newest = owed_marks(session.campaign, rig.name, session.operator)
         self._state = RecorderState(session=token, instance=secrets.token_hex(4))
         self._problems: dict[Stream, str] = {}
         self._losing: dict[str, tuple[int, str]] = {}
+        self._refusal: list[str] = []
         self._turns = -1
 
     def turn(self, last: bool = False) -> None:
@@ -173,18 +176,23 @@ class Recorder:
 
     def _check(self, now_ns: int, with_losses: bool) -> None:
         faults = self._streams.check(now_ns)
-        for fault in faults:
+        before, self._problems = self._problems, self._streams.problems()
+        told = {stream.name for stream in before} | {fault.stream for fault in faults}
+        faults += self._streams.as_faults(
+            {s: t for s, t in self._problems.items() if s.name not in told}
+        )
+        for fault in faults if self._takes.open else ():
             self._log.warning(fault.text)
         if with_losses:
             faults += self._streams.losses()
         for fault in faults:
             # A camera that skips a single frame is in the bag, but is not worth an alarm.
             if fault.kind in ("lost", "time_jump") or (fault.kind == "gap" and fault.count != 1):
-                self._losing[fault.stream] = now_ns, fault.text
+                advice = _LOSS_ADVICE if fault.kind == "lost" else ""
+                self._losing[fault.stream] = now_ns, fault.text + advice
         if faults:
             self._takes.add_faults(faults, now_ns)
         self._losing = {k: v for k, v in self._losing.items() if now_ns - v[0] < _LOSS_SHOWN_NS}
-        self._problems = self._streams.problems()
 
     def _report(self, now_ns: int) -> Burst:
         losing = {name: text for name, (_, text) in self._losing.items()}
@@ -200,6 +208,9 @@ class Recorder:
             waiting.append("a second of every stream, for the pre-roll")
         if not waiting and not self._hears_operator:
             waiting.append("the recorder to hear the operator node")
+        if heartbeat:
+            self._refusal = self._check_consent()
+        waiting += self._refusal
         # An optional stream's absence is news only once the rest of the rig is up.
         alerts = list(problems.values()) if running or not waiting else []
         alerts += [text for _, text in self._losing.values()]
@@ -215,6 +226,13 @@ class Recorder:
         if heartbeat or any(getattr(self._state, key) != value for key, value in fields.items()):
             self._state = self._state.model_copy(update=fields | {"disk_minutes": minutes})
             self._publish_state(self._state)
+
+    def _check_consent(self) -> list[str]:
+        try:
+            consent.require(self._session.campaign, self._session.operator)
+        except TeleopError as error:
+            return [f"consent: {error}"]
+        return []
 
     def _stamp(self) -> dict[str, int]:
         stamp = {"stamp_ns": self._streams.ros_ns()}

@@ -87,6 +87,15 @@ class LiveStreams:
                 found[monitor.stream] = f"{monitor.stream.name}: {text}"
         return found
 
+    def as_faults(self, problems: dict[Stream, str]) -> list[StreamFault]:
+        wrong = {
+            each.stream for each in self.monitors if each.wrong_clock and each.flowing_since_ns
+        }
+        return [
+            StreamFault("wrong_clock" if stream in wrong else "silent", stream.name, text)
+            for stream, text in problems.items()
+        ]
+
     def warm(self, now_ns: int, pre_roll_ns: int) -> bool:
         """Whether each stream that an episode needs has flowed for a whole pre-roll."""
         return all(
@@ -112,7 +121,10 @@ class LiveStreams:
     def _problem(self, monitor: Monitor, tap: Tap) -> str | None:
         if tap.unusable:
             return tap.unusable
-        absent = monitor.flowing_since_ns is None if monitor.steady else monitor.heard_ns is None
+        absent = monitor.flowing_since_ns is None
+        if not monitor.steady:
+            # Commands may pause, but not for want of a publisher.
+            absent = monitor.heard_ns is None or monitor.stream.required
         if absent and not tap.publishers:
             return f"no publisher on {tap.topic}{self._suggestion(tap)}"
         if absent and monitor.steady:
