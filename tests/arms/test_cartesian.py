@@ -83,6 +83,26 @@ def test_an_arm_that_does_not_follow_holds(max_error, seconds):
     assert "does not follow" in loop.report.reason
 
 
+def test_the_target_waits_for_a_blocked_arm_and_goes_on_when_it_is_freed():
+    loop = engaged({"scale": 3}, {"clutch": PRESSED})
+    loop.obedient = False
+    move(loop, 2, hand=pose((5, 5.09, 1), (0, 0, math.sin(0.4), math.cos(0.4))))
+    assert loop.command["y"] == pytest.approx(0.1, abs=0.003)
+    assert 2 * math.asin(loop.command["qz"]) == pytest.approx(0.5, abs=0.011)
+    loop.obedient = True
+    assert move(loop) == (0.4, 0.27, 0.3)
+    assert (loop.command["qz"], loop.report.state) == (pytest.approx(math.sin(0.4)), "tracking")
+
+
+def test_the_target_does_not_sink_into_a_table_that_the_arm_slides_on():
+    loop = engaged({"scale": 2}, {"clutch": PRESSED})
+    for step in range(200):
+        loop.inputs["tool"] = pose((0.4, loop.command["y"], 0.3))
+        loop.inputs["hand"] = pose((5, 5 + step / 2000, 1 - step / 2000))
+        loop.turn()
+    assert 0.2 <= min(command["z"] for command in loop.sent) < 0.21
+
+
 def test_an_arm_far_outside_the_workspace_is_refused():
     loop = engaged(inputs={"tool": pose((0.9, 0, 0.3))})
     assert "far outside its workspace" in loop.report.reason

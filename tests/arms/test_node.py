@@ -122,6 +122,15 @@ def test_an_array_takes_its_order_from_the_controller(bench):
     assert read_part(commands[0], Part(topic="t"), list(LIMITS)) == bench.leader
 
 
+def test_positions_are_never_sent_to_a_velocity_controller(bench):
+    bench.graph.node.declare_parameter("joints", list(LIMITS))
+    bench.graph.node.declare_parameter("interface_name", "velocity")
+    commands = bench.listen(Float64MultiArray)
+    bench.start(arm({"command_type": "Float64MultiArray"}))
+    bench.refused("takes velocity commands, not positions")
+    assert not commands
+
+
 def test_split_topics_and_a_trajectory_in_simulation_time(bench):
     def gripper(topic, **keys):
         return {"topic": topic, "field": "data", "joints": ["gripper"], **keys}

@@ -116,4 +116,6 @@ def test_pose_commands(gamepad, policy, script):
         assert np.isclose(math.hypot(*sent[3:]), 1)
         turn = Rotation.from_quat(sent[3:]) * Rotation.from_quat(before[3:]).inv()
         assert turn.magnitude() <= 1.0 * seconds + 1e-9
+        at = [loop.supervisor.movers[0].follower.values[name] for name in "xyz"]
+        assert math.dist(sent[:3], at) <= max(0.1, math.dist(before[:3], at))
     assert loop.sent

@@ -1,11 +1,9 @@
 """One action topic: its publisher, its message, and whether it is safe to use."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
-from rcl_interfaces.srv import GetParameters
 from rclpy.duration import Duration
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
@@ -13,21 +11,18 @@ from std_msgs.msg import Float32, Float32MultiArray, Float64, Float64MultiArray,
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from teleop_recorder.bags.joints import Values, order_label
+from teleop_recorder.capture.discover.controller import Controller, node_name
 from teleop_recorder.config.arm import Arm
 from teleop_recorder.config.streams import Part
 
 _COMMANDS = {kind.__name__: kind for kind in (JointState, JointTrajectory, Float64MultiArray)}
 _NUMBERS = (Float32, Float64)
 _ARRAYS = (Float32MultiArray, Float64MultiArray)
-_ASK_AGAIN_S = 2.0
+_NOT_POSITIONS = ("velocity", "acceleration", "effort")
 
 
 def _type_name(kind: Any) -> str:
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
-
-
-def _full_name(endpoint: Any) -> str:
-    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
 
 
 class Outlet:
@@ -39,7 +34,8 @@ class Outlet:
         self._topic = node.resolve_topic_name(part.topic)
         self._kind: Any = None
         self._publisher: Any = None
-        self._orders = _ControllerOrders(node)
+        self._controllers = _Controllers(node)
+        self._grips = arm.leader is not None and all(map(arm.leader.is_gripper, joints))
         self._order_stated = bool(part.joints or arm.action_joints) or len(joints) == 1
         self._order = self.joints
         if arm.cartesian and part is arm.action[0]:
@@ -59,7 +55,7 @@ class Outlet:
                 return f"nothing subscribes to {self._topic} as {choices}"
             self._open(kind)
         if self._node.count_publishers(self._topic) > 1:
-            names = list(map(_full_name, self._node.get_publishers_info_by_topic(self._topic)))
+            names = list(map(node_name, self._node.get_publishers_info_by_topic(self._topic)))
             if (own := self._node.get_fully_qualified_name()) in names:
                 names.remove(own)
             return f"another publisher is on {self._topic}: {', '.join(names)}"
@@ -97,7 +93,12 @@ class Outlet:
         self._publisher = self._node.create_publisher(kind, self._part.topic, 50)
 
     def _settle_order(self, listeners: list[Any], engaged: bool) -> str | None:
-        orders = self._orders.of(listeners)
+        controllers = self._controllers.of(listeners)
+        for name, each in controllers.items():
+            # Taken as a speed, a position runs the arm away. A gripper may well take a force.
+            if each.interface in _NOT_POSITIONS and not self._grips:
+                return f"{name} takes {each.interface} commands, not positions"
+        orders = {name: each.joints for name, each in controllers.items() if each.joints}
         if self._order_stated or engaged:
             # A controller may name its joints otherwise; only the same names can contradict.
             for name, order in orders.items():
@@ -117,33 +118,24 @@ class Outlet:
         return None
 
 
-class _ControllerOrders:
-    """The `joints` parameter of a topic's subscribers. One that starts again is asked again."""
+class _Controllers:
+    """A topic's subscribers, by name. One that starts again is asked again."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._clients: dict[str, Any] = {}
-        self._asked: dict[bytes, tuple[Any, float]] = {}
+        self._known: dict[str, Controller] = {}
+        self._seen: set[bytes] = set()
 
-    def of(self, listeners: list[Any]) -> dict[str, tuple[str, ...]]:
-        orders = {}
+    def of(self, listeners: list[Any]) -> dict[str, Controller]:
+        present = {}
         for listener in listeners:
-            name, key = _full_name(listener), bytes(listener.endpoint_gid)
-            answer, asked_s = self._asked.get(key, (None, -_ASK_AGAIN_S))
-            if answer and answer.done():
-                for value in answer.result().values:
-                    if value.string_array_value:
-                        orders[name] = tuple(value.string_array_value)
-            elif "_UNKNOWN_" not in name and time.monotonic() - asked_s >= _ASK_AGAIN_S:
-                self._ask(name, key, answer)
-        return orders
-
-    def _ask(self, name: str, key: bytes, unanswered: Any) -> None:
-        if name not in self._clients:
-            self._clients[name] = self._node.create_client(GetParameters, f"{name}/get_parameters")
-        client = self._clients[name]
-        if unanswered:
-            client.remove_pending_request(unanswered)
-        if client.service_is_ready():
-            answer = client.call_async(GetParameters.Request(names=["joints"]))
-            self._asked[key] = (answer, time.monotonic())
+            if "_UNKNOWN_" in (name := node_name(listener)):
+                continue
+            if name not in self._known:
+                self._known[name] = Controller(self._node, name)
+            present[name] = controller = self._known[name]
+            if (key := bytes(listener.endpoint_gid)) not in self._seen:
+                self._seen.add(key)
+                controller.forget()
+            controller.poll()
+        return present

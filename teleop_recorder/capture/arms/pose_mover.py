@@ -1,6 +1,7 @@
 """A pose target that a clutched controller, a gamepad or a policy moves inside a workspace."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from teleop_recorder.bags.joints import Values
 from teleop_recorder.capture.arms.feeds import Feed, JumpCheck, PolicyFeed
-from teleop_recorder.capture.arms.mover import TICK_NS, Mover
+from teleop_recorder.capture.arms.mover import MAX_STEP_NS, TICK_NS, Mover
 from teleop_recorder.config.arm import Arm
 from teleop_recorder.config.cartesian import DIRECTIONS, POSE_JOINTS, Cartesian, Gamepad
 
@@ -17,6 +18,8 @@ Pose = tuple[Vector, Rotation]
 
 _NEAR_M = 0.1
 """How far outside its workspace an arm may be engaged."""
+_LEASH_M, _LEASH_RAD, _LEASH_S = 0.1, 0.5, 0.4
+"""How far a target may lead the arm; at high speed limits, the travel in this time."""
 _APPROACH_SHARE = 0.5
 _AXES_LAST_NS = 120_000_000
 """A stick stops counting this long after its message, well before the gamepad is stale."""
@@ -46,6 +49,8 @@ class PoseMover(Mover):
         super().__init__(name, [self.follower, self.controller], policy)
         box = settings.workspace
         self._low, self._high = np.array([box.x, box.y, box.z]).T
+        self._leash_m = max(_LEASH_M, settings.max_speed * _LEASH_S)
+        self._leash_rad = max(_LEASH_RAD, settings.max_turn_speed * _LEASH_S)
         self._base_from_tracking = Rotation.from_euler("xyz", settings.rpy)
         self._command: Pose = (np.zeros(3), Rotation.identity())
         self._anchor: tuple[Pose, Pose] | None = None
@@ -80,7 +85,9 @@ class PoseMover(Mover):
             return None
         at = [self.follower.values[name] for name in POSE_JOINTS[:3]]
         error = math.dist(at, self._command[0])
-        stuck = self._is_stuck("pose", error > 2 * _NEAR_M, at, _NEAR_M / 10, now_ns)
+        # The target waits up to one step short of the leash's end.
+        far = error > self._leash_m - self._settings.max_speed * MAX_STEP_NS / 1e9
+        stuck = self._is_stuck("pose", far, at, _NEAR_M / 10, now_ns)
         if stuck or error > (self._settings.max_error or math.inf):
             return f"{self.name} is {error:.2f} m from its target, and does not follow"
         return None
@@ -161,8 +168,24 @@ class PoseMover(Mover):
         turn, turned = _at_most(
             (target[1] * rotation.inv()).as_rotvec(), self._settings.max_turn_speed * seconds
         )
-        self._command = (position + travel).clip(low, high), Rotation.from_rotvec(turn) * rotation
+        moved, rotated = (position + travel).clip(low, high), Rotation.from_rotvec(turn) * rotation
+        # A blocked arm pushes harder the further its target is, and leaps to it when freed.
+        at, facing = _pose(self.follower.values)
+        if math.dist(moved, at) > max(self._leash_m, math.dist(position, at)):
+            moved, there = position, False
+        if _angle(rotated, facing) > max(self._leash_rad, _angle(rotation, facing)):
+            rotated, turned = rotation, False
+        self._command = moved, rotated
         return there and turned
+
+
+def _angle(one: Rotation, other: Rotation) -> float:
+    return _between(one.as_quat(), other.as_quat())
+
+
+def _between(one_xyzw: Iterable[float], other_xyzw: Iterable[float]) -> float:
+    dot = sum(a * b for a, b in zip(one_xyzw, other_xyzw, strict=True))
+    return 2 * math.acos(min(abs(dot), 1))
 
 
 def _at_most(vector: Vector, length: float) -> tuple[Vector, bool]:
@@ -182,8 +205,7 @@ def _jump_check(metres: float, speed: float, radians: float, turn_speed: float) 
         before, after = ([each[name] for name in POSE_JOINTS] for each in (old, new))
         if (step := math.dist(before[:3], after[:3])) > metres + speed * seconds:
             return f"{step:.2f} m in {seconds * 1000:.0f} ms"
-        dot = sum(a * b for a, b in zip(before[3:], after[3:], strict=True))
-        if (angle := 2 * math.acos(min(abs(dot), 1))) > radians + turn_speed * seconds:
+        if (angle := _between(before[3:], after[3:])) > radians + turn_speed * seconds:
             return f"{angle:.2f} rad in {seconds * 1000:.0f} ms"
         return None
 

@@ -4,10 +4,10 @@ import time
 from typing import Any
 
 import rclpy
-from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
 
 from teleop_recorder.align.clocks import SECOND_NS
+from teleop_recorder.capture.discover.controller import Controller, node_name
 from teleop_recorder.capture.discover.draft import COMMAND_KINDS, SENSOR_KINDS
 from teleop_recorder.capture.discover.facts import Seen
 from teleop_recorder.capture.discover.listening import decode, listen, listener
@@ -16,6 +16,7 @@ from teleop_recorder.config.streams import Stream
 
 _IMAGES = ("Image", "CompressedImage")
 _STEADY = (*_IMAGES, "JointState")
+_PATIENCE_S = 5
 
 
 def survey() -> list[Seen]:
@@ -39,13 +40,10 @@ def controller_joints(node: Node, topic: str) -> tuple[str, ...]:
     service = f"{controller}/get_parameters"
     if not controller or service not in dict(node.get_service_names_and_types()):
         return ()
-    client = node.create_client(GetParameters, service)
-    if not client.wait_for_service(timeout_sec=2):
-        return ()
-    answer = client.call_async(GetParameters.Request(names=["joints"]))
-    rclpy.spin_until_future_complete(node, answer, timeout_sec=3)
-    values = answer.result().values if answer.done() else []
-    return tuple(values[0].string_array_value) if values else ()
+    asked, deadline_s = Controller(node, controller), time.monotonic() + _PATIENCE_S
+    while not asked.poll() and time.monotonic() < deadline_s:
+        rclpy.spin_once(node, timeout_sec=0.05)
+    return asked.joints
 
 
 def learn(seen: Seen, message: Any) -> None:
@@ -58,7 +56,7 @@ def learn(seen: Seen, message: Any) -> None:
 
 
 def _names(endpoints: list[Any]) -> tuple[str, ...]:
-    return tuple(f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in endpoints)
+    return tuple(map(node_name, endpoints))
 
 
 def _worth_sampling(seen: Seen, found: dict[str, Seen]) -> bool:
