@@ -10,6 +10,8 @@ from segment_marker.messages import State
 HOLD_NS = 1_000_000_000
 BOUNCE_NS = 30_000_000
 """A contact that closes again this soon after it opened never really opened."""
+UNHEARD_NS = 5_000_000_000
+"""After this long with no word of a button, its release may be a late one, and cannot engage."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Edge:
     """The device repeats its state, so a hold waits for its word and not for a timer."""
     doubtful: bool = False
     """Down in the device's first message: a press, or a button that was down all along."""
+    remote: bool = False
+    """The device can die unnoticed, so only its own word completes a hold into `engage`."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,10 @@ class _Press:
     tap: str | None
     hold: str | None
     context: Hashable
+    heard_ns: int
     up: Moment | None = None
     doubted: bool = False
+    sounded: bool = False
 
     def gesture(self, action: str, held: bool = False) -> Gesture:
         return Gesture(action, self.edge.at, _key(self.edge), held, self.context)
@@ -73,7 +79,14 @@ class _Press:
     def deadline_ns(self) -> int | None:
         if self.up:
             return self.up.steady_ns + BOUNCE_NS
-        return self.edge.at.steady_ns + HOLD_NS if self.hold and not self.edge.streamed else None
+        timed = self.hold and not self.edge.streamed and not self.sounded
+        return self.edge.at.steady_ns + HOLD_NS if timed else None
+
+    def hear(self, edge: Edge) -> None:
+        unheard = edge.remote and edge.at.steady_ns - self.heard_ns > UNHEARD_NS
+        self.heard_ns = edge.at.steady_ns
+        if self.hold == "engage" and (edge.doubtful or unheard):
+            self.hold, self.doubted = None, True
 
 
 def _key(edge: Edge) -> tuple[str, str]:
@@ -110,6 +123,8 @@ class Recogniser:
                 if open_ns >= BOUNCE_NS:
                     self._finish(other, other.up)
         press = self._presses.get(_key(edge))
+        if press and edge.change != "lost":
+            press.hear(edge)
         if edge.change == "pulse":
             state, context = self._situation()
             action = meaning(edge.binding, state)[0]
@@ -139,13 +154,17 @@ class Recogniser:
                 break
             if press.up:
                 self._finish(press, press.up)
+            elif press.edge.remote and press.hold == "engage":
+                # Only the hold's tone: releasing a button that is not `intervene` does nothing.
+                press.tap, press.sounded = None, True
+                self._emit(press.gesture("release", held=True))
             else:
                 self._hold(press)
 
     def _begin(self, edge: Edge) -> None:
         state, context = self._situation()
         tap, hold = meaning(edge.binding, state)
-        press = self._presses[_key(edge)] = _Press(edge, tap, hold, context)
+        press = self._presses[_key(edge)] = _Press(edge, tap, hold, context, edge.at.steady_ns)
         if edge.doubtful and tap != "stop":
             # Only a prompt release shows that it was a press, and it never moves an arm.
             press.hold = hold if hold == "stop" else None
@@ -158,7 +177,7 @@ class Recogniser:
     def _hold(self, press: _Press) -> None:
         action, press.tap, press.hold = press.hold, None, None
         if action:
-            self._emit(press.gesture(action, held=True))
+            self._emit(press.gesture(action, held=not press.sounded))
 
     def _finish(self, press: _Press, up: Moment) -> None:
         del self._presses[_key(press.edge)]

@@ -56,6 +56,8 @@ class Levels:
     def expect_newcomer(self) -> None:
         """A publisher appeared, so the next message may be a device's first."""
         self._known = self._known and bool(self.down)
+        # It may replace one that died mid-press, and its first "up" is then no release.
+        self._doubtful |= self.down
 
     def needs(self, repeat: bool) -> bool:
         """Whether the message just noted is worth reading."""
@@ -113,7 +115,7 @@ class Levels:
         return [self._edge(button, "pulse", at)]
 
     def _edge(self, button: str, change: Any, at: Moment) -> Edge:
-        doubtful = button in self._doubtful
+        binding, doubtful = self._bindings[button], button in self._doubtful
         return Edge(
-            self._source, button, self._bindings[button], change, at, self._streamed, doubtful
+            self._source, button, binding, change, at, self._streamed, doubtful, remote=True
         )

@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
 from segment_marker.gestures import Edge, Moment, Recogniser
+from segment_marker.inputs.levels import Levels
 
 MS = 10**6
 
@@ -59,6 +62,38 @@ def test_a_stream_that_stops_never_completes_a_hold():
     assert recognise("advance", [(0, "down"), (900, "down")], "waiting", streamed=True) == []
     held = [(0, "down"), (1000, "down")]
     assert recognise("advance", held, "waiting", streamed=True) == [("engage", 0)]
+
+
+def test_a_publisher_of_changes_engages_only_by_its_own_word():
+    def held(*changes, binding="advance"):
+        found = recognise(binding, [(0, "down"), *changes], "waiting", remote=True)
+        return [action for action, _ in found if action != "release"]
+
+    assert held((1300, "up")) == held((1300, "down")) == ["engage"]
+    assert held() == held((20_000, "lost")) == []
+    assert held((9000, "up")) == ["doubted"]
+    assert held((200, "up")) == ["advance"]
+    assert held(binding="fail") == ["stop"]
+
+
+def test_a_publisher_that_replaces_a_dead_one_does_not_complete_its_hold():
+    seen, levels = [], Levels("joy", {"data": "advance"})
+    recogniser = Recogniser(lambda: ("waiting", None), seen.append)
+
+    def send(ms, down):
+        recogniser.tick(ms * MS)
+        message = SimpleNamespace(data=down, get_fields_and_field_types=lambda: ["data"])
+        for edge in levels.read(message, moment(ms), False, False):
+            recogniser.feed(edge)
+
+    send(0, False)
+    send(100, True)
+    levels.expect_newcomer()
+    for ms, down in ((2500, False), (3000, True), (4500, False), (5000, False)):
+        send(ms, down)
+    # Each hold sounds once, after its second.
+    assert [each.action for each in seen if not each.held] == ["doubted", "engage"]
+    assert [each.at.ros_ns // MS for each in seen if each.held] == [100, 3000]
 
 
 def test_a_button_down_from_the_start_can_tap_and_stop_but_never_engage():
