@@ -20,12 +20,12 @@ def jpeg(number):
     return cv2.imencode(".jpg", picture(number))[1].tobytes()
 
 
-def write_video(path, codec="libx264", frames=10, rate=50, **options):
-    with av.open(str(path), "w", **options) as container:
-        stream = container.add_stream(codec, rate=rate, width=64, height=48)
+def write_video(path, codec="libx264", frames=10, rate=50, size=(64, 48), draw=picture):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate=rate, width=size[0], height=size[1])
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for number in range(frames):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture(number), "bgr24")))
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(draw(number, *size), "bgr24")))
         container.mux(stream.encode())
     return path
 

@@ -1,5 +1,6 @@
 """Publish one source's frames for every camera of the rig that reads it."""
 
+import ctypes
 import queue
 import sys
 import threading
@@ -21,6 +22,7 @@ from teleop_recorder.capture.node import parameter, rig_parameter, spin
 from teleop_recorder.config.camera import Camera
 
 QUEUE_DEPTH = 30
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Outlet:
@@ -71,6 +73,7 @@ class Outlet:
 
 
 def publish_camera(node: Node, stopping: threading.Event) -> None:
+    _keep_freed_memory()
     rig = rig_parameter(node)
     name = parameter(node, "camera", "", "A camera of the rig; all that share its source run.")
     groups = {each: group for group in device_groups(rig) for each in group}
@@ -122,6 +125,13 @@ def publish_camera(node: Node, stopping: threading.Event) -> None:
         stopping.set()
         spinner.join()
         reader.join(timeout=1)
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives each image's memory back, and faulting it in again costs as much as decoding."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
 def _ros_time(node: Node, steady_ns: int) -> Time:
