@@ -8,6 +8,7 @@ cameras:                          # raw images, stored as JPEG
   cam_high: {topic: /cam_high/camera/color/image_rect_raw, view: overhead, compress: true}
   cam_left_wrist: {topic: /cam_left_wrist/camera/color/image_rect_raw, view: wrist, compress: true}
   cam_right_wrist: {topic: /cam_right_wrist/camera/color/image_rect_raw, view: wrist, compress: true}
+  # Its 2.0 branch names them camera_high, camera_wrist_left, camera_wrist_right and camera_low.
   # The stationary kit has a fourth:
   # cam_low: {topic: /cam_low/camera/color/image_rect_raw, compress: true}
 
