@@ -11,7 +11,7 @@ from teleop_recorder.config.camera import ZED_TOPIC, Camera, base_topic, info_to
 from teleop_recorder.config.rig import Rig, ros_name
 
 _REALSENSE_TOPIC = re.compile(r"(/?\w+(?:/\w+)*?)/(color|infra[12]?)/image(_rect)?_raw")
-_REALSENSE_SWITCHES = {
+_REALSENSE_SWITCHES: dict[str, dict[str, Any]] = {
     "infra1/": {"enable_infra1": True},
     "infra2/": {"enable_infra2": True},
     "color/": {"enable_color": True},
