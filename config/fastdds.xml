@@ -14,8 +14,7 @@
       <type>SHM</type>
       <segment_size>67108864</segment_size>
       <port_queue_capacity>8192</port_queue_capacity>
-      <!-- A node that is held up for longer is cut off; one that crashed is missed for this long. -->
-      <healthy_check_timeout_ms>2500</healthy_check_timeout_ms>
+      <!-- Do not raise healthy_check_timeout_ms: publishers block on a restarted subscriber. -->
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>teleop_udp</transport_id>

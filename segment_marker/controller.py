@@ -165,6 +165,11 @@ class Controller:
             return
         if gesture.held:
             self._send(Cue("hold"))
+        if action == "dropped" and self.arms.engagement and gesture.button in self._interveners:
+            # Nobody let go, so a policy must not get the arm back.
+            self._stop(gesture.at)
+        if action in ("tone", "dropped"):
+            return
         # What was meant for one episode must not land on the next, or on the time after it.
         meant: tuple[Hashable, ...] = (self._situation()[1],)
         if action == "discard":

@@ -45,8 +45,9 @@ class Edge:
 class Gesture:
     """`at` is the time of the press.
 
-    Besides the actions there are `release` and `toggle`, for `intervene`, and `doubted`, for a
-    press that might have moved an arm had it been certain.
+    Besides the actions there are `release`, `dropped` and `toggle`, for `intervene`; `doubted`,
+    for a press that might have moved an arm had it been certain; and `tone`, for a hold that acts
+    only on release.
     """
 
     action: str
@@ -145,6 +146,8 @@ class Recogniser:
         else:
             if not press.up:
                 press.tap = press.hold = None
+                if press.edge.binding == "intervene":
+                    self._emit(Gesture("dropped", at, _key(edge)))
             self._finish(press, press.up or at)
 
     def tick(self, steady_ns: int) -> None:
@@ -155,9 +158,8 @@ class Recogniser:
             if press.up:
                 self._finish(press, press.up)
             elif press.edge.remote and press.hold == "engage":
-                # Only the hold's tone: releasing a button that is not `intervene` does nothing.
                 press.tap, press.sounded = None, True
-                self._emit(press.gesture("release", held=True))
+                self._emit(press.gesture("tone", held=True))
             else:
                 self._hold(press)
 

@@ -1,5 +1,6 @@
 """Camera calibration files, as camera_calibration writes them, and where a camera sits."""
 
+import codecs
 import math
 import tempfile
 from pathlib import Path
@@ -77,7 +78,7 @@ def load_calibration(path: Path) -> Calibration:
     """A file of camera_calibration, or of OpenCV's FileStorage, whose first line is not YAML."""
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            content = file.read(MAX_BYTES + 1).removeprefix(codecs.BOM_UTF8)
     except OSError as error:
         raise TeleopError(f"{path}: {error.strerror}") from None
     if not content.startswith(b"%YAML:"):

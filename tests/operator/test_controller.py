@@ -152,6 +152,16 @@ def test_engage_never_toggles_and_stop_beats_the_guard_and_a_hold_under_way():
     assert world.engagement not in (None, first)
 
 
+def test_a_device_that_dies_in_an_intervention_stops_the_arms():
+    world = World(driven=True)
+    world.press("engage", "advance")
+    world.edge("intervene", "down")
+    before = len(world.all(Drive))
+    world.edge("intervene", "lost")
+    assert {drive.engagement for drive in world.all(Drive)[before:]} == {None}
+    assert world.status.outcome == "interrupted"
+
+
 def test_keeping_the_last_advance_down_does_not_engage():
     world = World(driven=True)
     world.press("engage", "advance", "advance", "advance")

@@ -55,7 +55,8 @@ def test_a_button_with_no_hold_acts_before_its_release():
 
 def test_a_lost_button_is_neither_tap_nor_hold_but_ends_an_intervention():
     assert recognise("fail", [(0, "down"), (500, "lost")]) == []
-    assert recognise("intervene", [(0, "down"), (9, "lost")]) == [("intervene", 0), ("release", 9)]
+    lost = recognise("intervene", [(0, "down"), (9, "lost")])
+    assert lost == [("intervene", 0), ("dropped", 9), ("release", 9)]
 
 
 def test_a_stream_that_stops_never_completes_a_hold():
@@ -67,7 +68,7 @@ def test_a_stream_that_stops_never_completes_a_hold():
 def test_a_publisher_of_changes_engages_only_by_its_own_word():
     def held(*changes, binding="advance"):
         found = recognise(binding, [(0, "down"), *changes], "waiting", remote=True)
-        return [action for action, _ in found if action != "release"]
+        return [action for action, _ in found if action != "tone"]
 
     assert held((1300, "up")) == held((1300, "down")) == ["engage"]
     assert held() == held((20_000, "lost")) == []
