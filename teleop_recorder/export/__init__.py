@@ -1,0 +1,1 @@
+"""Turn episodes into the datasets that policies train on."""

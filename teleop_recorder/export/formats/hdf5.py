@@ -1,0 +1,145 @@
+"""ALOHA's HDF5, as ACT and ACT++ read it: one file for each episode."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from isal import isal_zlib
+
+from teleop_recorder.bags.images import Picture
+from teleop_recorder.export.dataset import STATE, Dataset, Layout, Part
+from teleop_recorder.export.formats.base import Format, write_json
+from teleop_recorder.export.media import pictures
+from teleop_recorder.export.media.clips import (
+    Clip,
+    Storage,
+    Target,
+    read_stills,
+    still_sizes,
+    stills,
+)
+from teleop_recorder.export.options import Options
+from teleop_recorder.export.pool import Pool
+
+QVEL = "observations/qvel"
+_RENAMED = {
+    STATE: "observations/qpos",
+    "state.velocity": QVEL,
+}
+
+
+class _Pixels:
+    """RGB arrays, straight into the file that becomes the episode's."""
+
+    layout = "rgb"
+
+    def __init__(self, target: Target) -> None:
+        self.path, self._target = target.shared, target
+        self._file = h5py.File(self.path, "a")
+        self._images: Any = None
+        self._count = 0
+
+    def add(self, picture: Picture) -> None:
+        pixels = picture.rgb()
+        if self._images is None:
+            name = f"observations/images/{self._target.camera}"
+            shape = self._target.count, *pixels.shape
+            self._images = self._file.create_dataset(name, shape, "u1", chunks=(1, *pixels.shape))
+        self._images.id.write_direct_chunk((self._count, 0, 0, 0), pixels.data.cast("B"))
+        self._count += 1
+
+    def __enter__(self) -> "_Pixels":
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        self._file.close()
+
+
+def deflated_chunk(picture: Picture) -> bytes:
+    """What HDF5's shuffle and gzip filters make of one image, several times sooner."""
+    depth = pictures.depth_of(picture)
+    planes = np.ascontiguousarray(depth).view(np.uint8).reshape(-1, depth.itemsize).T
+    return isal_zlib.compress(np.ascontiguousarray(planes).data, 1)
+
+
+def write(dataset: Dataset, options: Options, pool: Pool) -> None:
+    pool.run(_write_episode, ((dataset.layout, part) for part in dataset.parts))
+    stats = {_path(name): each for name, each in dataset.stats.items()}
+    write_json(dataset.layout.root / "stats.json", stats)
+
+
+def _path(column: str) -> str:
+    if column.startswith(("pose.", "sensor.")):
+        return "observations/" + column.replace(".", "/", 1)
+    return _RENAMED.get(column, column.replace(".", "/", 1))
+
+
+def _write_episode(job: tuple[Layout, Part]) -> None:
+    layout, part = job
+    path = layout.root / f"episode_{part.index}.hdf5"
+    jpegs = {name: clip for name, clip in part.cameras.items() if clip.layout != _Pixels.layout}
+    if part.cameras and not jpegs:
+        next(iter(part.cameras.values())).path.rename(path)
+    with h5py.File(path, "a") as file:
+        file.attrs.update(part.facts, instruction=part.task, fps=layout.fps, compress=bool(jpegs))
+        file.attrs["sim"] = part.facts["source"] == "simulation"
+        _write_numbers(file, layout, part)
+        for name in part.texts:
+            file.create_dataset(name, data=part.text_column(name), dtype=h5py.string_dtype())
+        if jpegs:
+            file["compress_len"] = [_write_jpegs(file, *each) for each in jpegs.items()]
+        for name, clip in part.depth.items():
+            _write_depth(file, name, clip, part.length)
+
+
+def _write_numbers(file: h5py.File, layout: Layout, part: Part) -> None:
+    columns, values = layout.columns, layout.read(part)
+    for name, column in columns.items():
+        stored = file.create_dataset(_path(name), data=values[name])
+        if column.names:
+            stored.attrs["names"] = list(column.names)
+    if STATE in values and QVEL not in file:
+        # ACT reads it whether or not the arm measures it.
+        file[QVEL] = np.gradient(values[STATE], 1 / layout.fps, axis=0)
+        file[QVEL].attrs["derived"] = True
+
+
+def _write_jpegs(file: h5py.File, camera: str, clip: Clip) -> list[int]:
+    """As ACT++ has them: rows padded to one length. Gives their true lengths."""
+    sizes = still_sizes(clip.path)
+    width = max(sizes)
+    images = file.create_dataset(
+        f"observations/images/{camera}", (len(sizes), width), "u1", chunks=(1, width)
+    )
+    for row, jpeg in enumerate(_drain(clip.path)):
+        images.id.write_direct_chunk((row, 0), jpeg.ljust(width, b"\0"))
+    return sizes
+
+
+def _write_depth(file: h5py.File, camera: str, clip: Clip, length: int) -> None:
+    size = clip.height, clip.width
+    images = file.create_dataset(
+        f"observations/depth/{camera}",
+        (length, *size),
+        clip.dtype,
+        chunks=(1, *size),
+        shuffle=True,
+        compression="gzip",
+    )
+    images.attrs["unit"] = "m" if clip.dtype == "float32" else "mm"
+    for row, chunk in enumerate(_drain(clip.path)):
+        images.id.write_direct_chunk((row, 0, 0), chunk)
+
+
+def _drain(path: Path) -> Iterator[bytes]:
+    yield from read_stills(path)
+    path.unlink()
+
+
+FORMAT = Format(
+    {"rgb": Storage("rgb", _Pixels, cached=False), "copy": stills(pictures.swapped_jpeg)},
+    stills(deflated_chunk),
+    write,
+)
