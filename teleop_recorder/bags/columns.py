@@ -168,9 +168,9 @@ class Decoder:
         start = batch.starts[number]
         payload = batch.data[start : start + batch.sizes[number]]
         for name, layout in self._known:
-            if name == batch.channel.type and layout.size <= len(payload):
-                if (payload[layout.fixed] == layout.signature).all():
-                    return layout
+            fits = name == batch.channel.type and layout.size <= len(payload)
+            if fits and (payload[layout.fixed] == layout.signature).all():
+                return layout
         layout = Layout(batch.channel, payload.data, self._until)
         self._known = [(batch.channel.type, layout), *self._known[: _REMEMBERED - 1]]
         return layout

@@ -1,0 +1,166 @@
+"""Read an episode's streams into tracks, in one pass over its bag."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from segment_marker.errors import TeleopError
+from segment_marker.messages import ArmsState
+from teleop_recorder.align.result import AlignmentError, Times
+from teleop_recorder.align.timebase import SimulationClock, set_times
+from teleop_recorder.align.track import Track
+from teleop_recorder.bags.image_reader import ImageReader
+from teleop_recorder.bags.number_reader import (
+    FieldReader,
+    JointReader,
+    NumberReader,
+    pose_columns,
+    sensor_columns,
+)
+from teleop_recorder.bags.scan import Batch, Shelf, scan
+from teleop_recorder.bags.types import is_stamped
+from teleop_recorder.campaign.episode import Episode
+from teleop_recorder.campaign.header import EpisodeHeader
+from teleop_recorder.config.rig import Rig
+from teleop_recorder.config.streams import Part, Stream
+
+ROW_ROLES = ("camera", "depth", "state", "action", "pose", "sensor")
+ARMS_TOPIC = f"/{ArmsState.TOPIC}"
+CLOCK_TOPIC = "/clock"
+STATIC_TOPIC = "/tf_static"
+_MOST_KEPT = 10_000
+
+
+@dataclass(frozen=True)
+class Recording:
+    header: EpisodeHeader
+    rig: Rig
+    streams: dict[str, Stream]
+    """Those that were asked for, with their topics as in the bag."""
+    tracks: dict[str, Track]
+    """Those of them that have messages."""
+    standing: dict[str, list[bytes]]
+    """By topic: /tf_static, the arms' state, and the first of each camera_info."""
+
+
+def rig_of(episode: Episode) -> tuple[EpisodeHeader, Rig]:
+    if (header := episode.header) is None:
+        raise AlignmentError("it has no header; bring a bag into a campaign with `teleop import`")
+    try:
+        return header, Rig.model_validate(header.rig)
+    except ValueError as error:
+        raise AlignmentError(f"the rig in its header cannot be read: {error}") from None
+
+
+def parts_of(rig: Rig, stream: Stream) -> list[tuple[Part, tuple[str, ...]]]:
+    """How to read a state, action, leader or policy stream, as `rig.streams()` gives it."""
+    arm = next(arm for name, arm in rig.arms.items() if stream in arm.streams(name))
+    layouts = {"state": arm.state_layout, "action": arm.action_layout, "leader": arm.leader_layout}
+    layouts["policy"] = arm.command_layout(arm.policy.all_parts) if arm.policy else []
+    return [each for each in layouts[stream.role] if each[0].topic == stream.topic]
+
+
+def reader_for(rig: Rig, stream: Stream) -> NumberReader | ImageReader:
+    if stream.role in ("camera", "depth"):
+        return ImageReader()
+    if stream.role in ("state", "action", "leader", "policy"):
+        return JointReader(parts_of(rig, stream))
+    return FieldReader(pose_columns if stream.role == "pose" else sensor_columns)
+
+
+class TrackBuilder:
+    def __init__(self, stream: Stream, reader: NumberReader | ImageReader) -> None:
+        self.stream = stream
+        self.log_ns: list[Times] = []
+        self._reader = reader
+        self._stamps_ns: list[Times] = []
+        self._types: dict[str, bool] = {}
+
+    def add(self, batch: Batch) -> None:
+        stamped = self._types[batch.channel.type] = is_stamped(batch.channel)
+        self._stamps_ns.append(batch.stamps_ns() if stamped else np.zeros_like(batch.log_ns))
+        self.log_ns.append(batch.log_ns)
+        self._reader.add(batch)
+
+    def finish(self, shelf: Shelf) -> Track:
+        """Its `received_ns` are log times."""
+        stamps, log_ns = np.concatenate(self._stamps_ns), np.concatenate(self.log_ns)
+        track = Track(self.stream, next(iter(self._types)), stamps, log_ns)
+        track.stamps_run = all(self._types.values())
+        if isinstance(self._reader, NumberReader):
+            track.numbers, track.problems = self._reader.finish(), self._reader.problems
+            return track
+        # Frames that the recorder left raw are on a topic of their own.
+        order = log_ns.argsort(kind="stable") if len(self._types) > 1 else np.arange(len(log_ns))
+        track.stamps_ns, track.received_ns = stamps[order], log_ns[order]
+        track.times_ns, track.frame_id = track.received_ns, self._reader.frame_id
+        track.frames = frames = self._reader.finish(self.stream.name, shelf, order)
+        for number, form in enumerate(frames.known_formats):
+            if form.problem:
+                unusable = np.flatnonzero(frames.format_ids == number).tolist()
+                track.problems |= dict.fromkeys(unusable, form.problem)
+        return track
+
+
+def load_recording(
+    episode: Episode,
+    roles: Collection[str] = ROW_ROLES,
+    latencies_ns: Mapping[str, int] | None = None,
+) -> Recording:
+    """Faults in the data are kept in the tracks; only a damaged bag raises.
+
+    `latencies_ns` replaces recorded latencies, by stream. A camera's applies to its depth too.
+    """
+    header, rig = rig_of(episode)
+    builders: dict[str, TrackBuilder] = {}
+    by_topic: dict[str, list[TrackBuilder]] = {}
+    standing: dict[str, list[bytes]] = {ARMS_TOPIC: [], STATIC_TOPIC: []}
+    latencies = dict(latencies_ns or {})
+    latencies = {f"{name}.depth": value for name, value in latencies.items()} | latencies
+    for stream in rig.streams():
+        record = header.streams.get(stream.name)
+        topic = record.topic if record else "/" + stream.topic.lstrip("/")
+        if stream.role == "info":
+            standing[topic] = []
+        if stream.role not in roles:
+            continue
+        latency_ns = latencies.get(stream.name, record.latency_ns if record else stream.latency_ns)
+        recorded = replace(stream, topic=topic, latency_ns=latency_ns)
+        builders[stream.name] = builder = TrackBuilder(recorded, reader_for(rig, stream))
+        for each in filter(None, (topic, record and record.compressed_topic)):
+            by_topic.setdefault(each, []).append(builder)
+
+    simulated = header.clock == "simulation"
+    shelf, ticks = Shelf(), []
+    for batch in scan(episode.folder, {*by_topic, *standing, *[CLOCK_TOPIC] * simulated}, shelf):
+        topic = batch.channel.topic
+        for builder in by_topic.get(topic, ()):
+            builder.add(batch)
+        if topic == CLOCK_TOPIC:
+            ticks.append((batch.log_ns, batch.stamps_ns()))
+        elif (kept := standing.get(topic)) is not None:
+            room = (_MOST_KEPT if topic in (ARMS_TOPIC, STATIC_TOPIC) else 1) - len(kept)
+            kept += map(batch.payload, range(min(room, len(batch.starts))))
+
+    tracks = {name: each.finish(shelf) for name, each in builders.items() if each.log_ns}
+    if simulated and tracks:
+        use_simulation_time(list(tracks.values()), ticks)
+    start_ns, end_ns = episode.timeline.start_ns, episode.timeline.end_ns
+    set_times(tracks.values(), None if start_ns is None or end_ns is None else (start_ns, end_ns))
+    streams = {name: builder.stream for name, builder in builders.items()}
+    return Recording(header, rig, streams, tracks, standing)
+
+
+def use_simulation_time(tracks: list[Track], ticks: list[tuple[Times, Times]]) -> SimulationClock:
+    """Turn log times into simulation time, by /clock or else by the densest stamped stream."""
+    if ticks:
+        clock = SimulationClock(*map(np.concatenate, zip(*ticks, strict=True)))
+    elif stamped := [each for each in tracks if each.stream.steady and each.stamps_ns[1:].any()]:
+        densest = max(stamped, key=lambda track: len(track.stamps_ns))
+        clock = SimulationClock(densest.received_ns, densest.stamps_ns)
+    else:
+        raise TeleopError("it is on simulation time, but has neither /clock nor a stamped stream")
+    for track in tracks:
+        track.times_ns = track.received_ns = clock.to_simulation(track.received_ns)
+    return clock

@@ -1,0 +1,175 @@
+"""One stream's messages as named columns of numbers."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment_marker.errors import TeleopError
+from teleop_recorder.bags.columns import Decoder, Group, Layout
+from teleop_recorder.bags.joints import read_points, read_pose
+from teleop_recorder.bags.scan import Batch, Ints
+from teleop_recorder.config.streams import Part
+
+Floats = NDArray[np.float64]
+Plan = tuple[Ints, Floats]
+"""A trajectory: each point's time from its start, and its values as (points, names)."""
+
+MAX_SENSOR_NUMBERS = 2048
+_NOT_MEASURED = re.compile(r"(^|\.)(header|layout|stamp)\.|covariance\.")
+
+
+@dataclass
+class Numbers:
+    """Arrays are (messages, names)."""
+
+    names: tuple[str, ...]
+    values: Floats
+    given: NDArray[np.bool_]
+    """False where a message does not have that name."""
+    velocities: Floats | None = None
+    plans: dict[int, Plan] = field(default_factory=dict)
+    """By message, for trajectories of several points; `values` has their last."""
+    discrete: frozenset[str] = frozenset()
+    """Integers and truth values, which are never interpolated."""
+    is_trajectory: bool = False
+    offered: tuple[str, ...] = ()
+    """Every joint that the messages name, wanted or not."""
+
+
+class NumberReader:
+    """`problems` are by message number; such a message gives no values."""
+
+    def __init__(self, names: Sequence[str] = ()) -> None:
+        self.problems: dict[int, str] = {}
+        self._count = 0
+        self._decoder = Decoder()
+        self._places = {name: place for place, name in enumerate(names)}
+        self._values: list[tuple[Ints, list[int], Floats]] = []
+        self._velocities: list[tuple[Ints, list[int], Floats]] = []
+        self._found = Numbers((), np.empty(0), np.empty(0, bool))
+
+    def add(self, batch: Batch) -> None:
+        for group in self._decoder.groups(batch):
+            try:
+                if not group.layout:
+                    raise TeleopError(group.problem)
+                self._read(group, group.layout, group.members + self._count)
+            except TeleopError as error:
+                self.problems |= dict.fromkeys((group.members + self._count).tolist(), str(error))
+                if self._hopeless():
+                    break
+        self._count += len(batch.starts)
+
+    def finish(self) -> Numbers:
+        found, shape = self._found, (self._count, len(self._places))
+        found.names, found.given = tuple(self._places), np.zeros(shape, bool)
+        for members, places, _ in self._values:
+            found.given[np.ix_(members, places)] = True
+        found.values = _joined(self._values, shape)
+        found.velocities = _joined(self._velocities, shape) if self._velocities else None
+        return found
+
+    def _hopeless(self) -> bool:
+        return False
+
+    def _read(self, group: Group, layout: Layout, members: Ints) -> None:
+        raise NotImplementedError
+
+
+def _joined(pieces: list[tuple[Ints, list[int], Floats]], shape: tuple[int, int]) -> Floats:
+    """Empties `pieces`, so that a long stream is not held twice."""
+    whole = np.full(shape, np.nan)
+    while pieces:
+        members, places, values = pieces.pop()
+        whole[np.ix_(members, places)] = values
+    return whole
+
+
+class JointReader(NumberReader):
+    def __init__(self, parts: Sequence[tuple[Part, Sequence[str]]]) -> None:
+        super().__init__(list(dict.fromkeys(name for _, joints in parts for name in joints)))
+        self._parts = parts
+
+    def _read(self, group: Group, layout: Layout, members: Ints) -> None:
+        shape, found = layout.shape, self._found
+        named = getattr(shape, "joint_names", None) or getattr(shape, "name", None)
+        if isinstance(named, list):
+            found.offered = tuple(dict.fromkeys([*found.offered, *named]))[:200]
+        for part, joints in self._parts:
+            # A layout's numbers are column numbers, so reading it as a message finds the columns.
+            plain = part.model_copy(update={"scale": 1, "offset": 0})
+            points = [
+                {name: int(column) for name, column in point.items()}
+                for _, point in read_points(shape, plain, joints)
+            ]
+            if not points or not points[-1]:
+                continue
+            places = [self._places[name] for name in points[-1]]
+            values = [group.numbers([*each.values()]) * part.scale + part.offset for each in points]
+            self._values.append((members, places, values[-1]))
+            if part.field:
+                continue
+            if hasattr(shape, "points"):
+                found.is_trajectory = True
+                if len(points) > 1:
+                    self._keep_plans(group, shape, members, places, np.stack(values, axis=1))
+            elif len(getattr(shape, "velocity", ())) == len(getattr(shape, "position", [0])):
+                step = shape.velocity[0] - shape.position[0]
+                speeds = group.numbers([column + step for column in points[0].values()])
+                self._velocities.append((members, places, speeds * part.scale))
+
+    def _keep_plans(
+        self, group: Group, shape: Any, members: Ints, places: list[int], values: Floats
+    ) -> None:
+        times = [point.time_from_start for point in shape.points if point.positions]
+        offsets_ns = group.numbers([each.sec for each in times]).astype(np.int64) * 10**9
+        offsets_ns += group.numbers([each.nanosec for each in times]).astype(np.int64)
+        for number, offsets, points in zip(members.tolist(), offsets_ns, values, strict=True):
+            if (np.diff(offsets) < 0).any():
+                self.problems[number] = "a trajectory's times go backwards"
+            empty = offsets, np.full((len(offsets), len(self._places)), np.nan)
+            self._found.plans.setdefault(number, empty)[1][:, places] = points
+
+
+class FieldReader(NumberReader):
+    """Whichever numbers `choose` names in each layout."""
+
+    def __init__(self, choose: Callable[[Layout], dict[str, int]]) -> None:
+        super().__init__()
+        self._choose = choose
+
+    def _hopeless(self) -> bool:
+        """Point clouds and the like are not worth a try for each message."""
+        return not self._values
+
+    def _read(self, group: Group, layout: Layout, members: Ints) -> None:
+        columns = self._choose(layout)
+        if len(columns.keys() | self._places.keys()) > MAX_SENSOR_NUMBERS:
+            raise TeleopError(f"it has more than {MAX_SENSOR_NUMBERS} numbers")
+        places = [self._places.setdefault(name, len(self._places)) for name in columns]
+        self._found.discrete |= {n for n, each in columns.items() if layout.kinds[each].kind != "f"}
+        self._values.append((members, places, group.numbers([*columns.values()])))
+
+
+def pose_columns(layout: Layout) -> dict[str, int]:
+    if not (pose := read_pose(layout.shape)):
+        raise TeleopError(f"a {type(layout.shape).__name__} is not a pose")
+    return {name: int(column) for name, column in pose.items()}
+
+
+def sensor_columns(layout: Layout) -> dict[str, int]:
+    """Every measured number by its dotted path; a JointState's as `effort.JOINT`."""
+    columns = {name: n for n, name in enumerate(layout.names) if not _NOT_MEASURED.search(name)}
+    joints = getattr(layout.shape, "name", None)
+    for kind, array in vars(layout.shape).items():
+        if isinstance(joints, list) and isinstance(array, list) and len(array) == len(joints):
+            for number, joint in enumerate(joints):
+                if f"{kind}.{number}" in columns:
+                    columns[f"{kind}.{joint}"] = columns.pop(f"{kind}.{number}")
+    if not columns:
+        raise TeleopError(f"a {type(layout.shape).__name__} holds no numbers")
+    return columns
