@@ -44,6 +44,10 @@ class EpisodeHeader(Message):
         description="The clock of stamps and marks. Log times are always on the system clock, "
         "and under simulation time /clock ties the two.",
     )
+    marked: bool = Field(
+        default=True,
+        description="False for an imported bag that had no marks: its start and end are the bag's.",
+    )
     protocol: dict[str, Any] = Field(description="campaign.yaml as it was, with this task only.")
     rig: dict[str, Any] = Field(description="The rig file, without what it starts.")
     calibration: dict[str, dict[str, Any]] = Field(

@@ -34,6 +34,7 @@ def layout(parts: Sequence[Part], joints: Sequence[str]) -> Layout:
 
 class Arm(Settings):
     joints: tuple[Text, ...] = ()
+    units: Text | None = None
     state: Parts = ()
     action: Parts = ()
     action_joints: tuple[Text, ...] | None = None
