@@ -10,6 +10,7 @@ from teleop_recorder.cli.bind import bind
 from teleop_recorder.cli.consent import consent_app
 from teleop_recorder.cli.doctor import doctor
 from teleop_recorder.cli.demo import demo
+from teleop_recorder.cli.export import export
 from teleop_recorder.cli.init import init
 from teleop_recorder.cli.record import record, replay
 from teleop_recorder.cli.recover import recover
@@ -31,6 +32,7 @@ app.command()(record)
 app.command()(show)
 app.command()(replay)
 app.command()(recover)
+app.command()(export)
 
 
 def main() -> None:

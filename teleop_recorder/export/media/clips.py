@@ -84,6 +84,8 @@ def write_clip(frames: Frames, storage: Storage, target: Target, *, depth: bool)
     with storage.open(target) as sink:
         for row, picture in enumerate(frames):
             try:
+                if picture.format.problem:
+                    raise TeleopError(picture.format.problem)
                 sink.add(picture)
                 if row % SAMPLE_EVERY == sampled:
                     histogram += _depth_levels(picture) if depth else _colour_levels(picture)
