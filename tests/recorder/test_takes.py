@@ -36,6 +36,14 @@ def test_the_pre_roll_counts_from_a_press_that_was_known_a_second_later(campaign
     assert covers(turns_in(campaign.episode("a")), 60, 160)
 
 
+def test_the_post_roll_waits_for_streams_that_arrive_late(campaign, driver):
+    driver.mark("a", 0, "start")
+    driver.mark("a", 1, "end", outcome="success")
+    driver.turn(80, lag_ns=1_500_000_000)
+    driver.close()
+    assert covers(turns_in(campaign.episode("a")), 80, 150)
+
+
 def test_bags_overlap_and_repeated_marks_are_stored_once(campaign, driver):
     marks = [driver.mark("a", 0, "start"), driver.mark("a", 1, "end", outcome="success")]
     driver.turn(10)

@@ -160,15 +160,18 @@ def test_a_disk_that_stalls_for_two_seconds_loses_nothing(small_disk, studio):
     studio.prepare(small_disk / "campaign")
     feeds = studio.feed(WRIST, lambda n: frame(n, 30_000), 30), studio.feed(STATE, joints, 500)
     studio.record()
+    studio.start_episode()
+    studio.pedals.press("advance")
+    studio.pass_time(0.5)
+    # The stall takes in the closing of one bag and the beginning of the next.
     start = studio.start_episode()
-    studio.pass_time(0.3)
     subprocess.run(["fsfreeze", "--freeze", small_disk], check=True)
     try:
         studio.pass_time(2)
     finally:
         subprocess.run(["fsfreeze", "--unfreeze", small_disk], check=True)
     end = studio.pedals.press("advance")
-    (folder,) = studio.saved()
+    _, folder = studio.saved(2)
     for feed, topic in zip(feeds, (WRIST, STATE), strict=True):
         assert_whole(feed, read_bag(folder)[topic], start - SECOND, end + SECOND)
     assert show(folder)["outcome"] == "success"

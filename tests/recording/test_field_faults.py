@@ -2,7 +2,6 @@
 
 import array
 import json
-import signal
 import time
 
 import cv2
@@ -101,26 +100,6 @@ def test_what_was_published_once_is_in_every_overlapping_episode(studio):
         assert_whole(camera, bag[WRIST], start - SECOND, end + SECOND)
         assert [mark["kind"] for mark in json_of(bag["/teleop/markers"])] == ["start", "end"]
     assert stamps_ns(bags[0]["/wrench"])[0] == force.sent[0][0], "the first message is missing"
-
-
-def test_a_recorder_that_is_paused_past_the_end_mark_loses_nothing(studio):
-    studio.set_rig(sensors={"force": {"topic": "/wrench", "rate": 500}})
-    studio.feed(WRIST, lambda n: frame(n, 400_000), 30, qos=1000)
-    studio.feed(STATE, joints, 100, qos=1000)
-    studio.feed("/wrench", lambda n: WrenchStamped(), 500, qos=5000)
-    recording = studio.record()
-    start = studio.start_episode()
-    recorder = recording.child("capture.recorder")
-    recorder.send_signal(signal.SIGSTOP)
-    studio.pass_time(1)
-    end = studio.pedals.press("advance")
-    studio.pass_time(1)
-    recorder.send_signal(signal.SIGCONT)
-    (folder,) = studio.saved()
-    bag = read_bag(folder)
-    for topic, feed in studio.feeds.items():
-        assert_whole(feed, bag[topic], start - SECOND, end + SECOND)
-    assert show(folder)["outcome"] == "success"
 
 
 def test_a_dying_stream_alerts_and_is_marked(studio):

@@ -45,11 +45,12 @@ class Driver:
     def now_ns(self):
         return 10**12 + self.turns * TICK_NS
 
-    def turn(self, count=1):
+    def turn(self, count=1, lag_ns=0):
         for _ in range(count):
             self.turns += 1
             payload = encode_string(str(self.turns).ljust(self.size))
-            self.takes.add_batch(Batch(self.now_ns, [Burst.of(DATA, payload, time.time_ns())]))
+            bursts = [Burst.of(DATA, payload, time.time_ns())]
+            self.takes.add_batch(Batch(self.now_ns, bursts, lag_ns))
 
     def mark(self, episode, seq, kind, ago_ns=0, **fields):
         if kind == "start":
