@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,8 @@ def make_parts(rows: Rows, spans: list[range], paths: list[Path]) -> list[Part]:
         for name, (array, _) in values.items():
             table[name] = array[span.start : span.stop]
         table["next.done"][-1] = True
-        np.save(path, table)
+        np.save(saved := BytesIO(), table)  # Given a path, numpy hides why a write failed.
+        path.write_bytes(saved.getbuffer())
         ends = span.stop == len(rows) and rows.timeline.outcome != "interrupted"
         part = Part(
             length=len(span),

@@ -1,0 +1,1 @@
+from tests.export.conftest import campaign, colours, mixed, out  # noqa: F401

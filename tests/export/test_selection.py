@@ -1,0 +1,164 @@
+import hashlib
+import shutil
+
+import pytest
+import yaml
+
+from segment_marker.errors import TeleopError
+from segment_marker.marks import Mark
+from teleop_recorder.campaign import consent
+from teleop_recorder.campaign.campaign import Campaign
+from teleop_recorder.config.protocol import Eval
+from teleop_recorder.export.options import Options
+from teleop_recorder.export.run import export
+from teleop_recorder.export.splits import Splitter
+from tests.export import readers
+from tests.export.readers import load
+from tests.support import synthetic as made
+from tests.support.synthetic import add_episode
+
+
+def label(episode, kind):
+    episode.add_marks([Mark(episode=episode.id, seq=99, kind=kind, stamp_ns=2 * made.START_NS)])
+    return episode
+
+
+def released(out):
+    return [each["id"] for each in load(out / "release.json")["episodes"]]
+
+
+@pytest.mark.parametrize("recipe", ["imitation", "all"])
+def test_every_episode_left_out_is_named_with_its_reason(campaign, out, recipe):
+    good = [add_episode(campaign, seconds=1, outcome=each) for each in ("success", "recovered")]
+    others = [add_episode(campaign, seconds=1, outcome=each) for each in ("failure", "interrupted")]
+    gap = {"wrist": made.camera(drop=((0.3, 0.7),))}
+    why = {
+        label(add_episode(campaign, seconds=1), "discard").id: "discarded",
+        label(add_episode(campaign, seconds=1), "withdraw").id: "held for review",
+        add_episode(campaign, seconds=1, operator="op2").id: "op2 has withdrawn consent",
+        add_episode(campaign, seconds=1, operator="op3").id: "teleop consent grant",
+        add_episode(campaign, seconds=1, streams=gap).id: "wrist",
+    }
+    recording = add_episode(campaign, seconds=1)
+    (recording.folder / "metadata.yaml").unlink()
+    why[recording.id] = "still being recorded"
+    if recipe == "imitation":
+        why |= {each.id: f"outcome is {each.timeline.outcome}" for each in others}
+    consent.withdraw(campaign, "op2")
+
+    summary = export(campaign, out, Options(recipe=recipe))
+
+    assert released(out) == [each.id for each in good + others if each.id not in why]
+    assert [each.id for each in summary.left_out] == sorted(why)
+    for each in summary.left_out:
+        assert why[each.id] in each.reason
+        assert f"  {each.id}: {each.reason}" in summary.lines()
+    assert "op2" not in (out / "release.json").read_text()
+
+
+def test_the_release_holds_hashes_options_and_versions(campaign, tmp_path):
+    episode = add_episode(campaign)
+    for name in "ab":
+        export(campaign, tmp_path / name, Options(causal=True))
+    release, again = (load(tmp_path / name / "release.json") for name in "ab")
+    (entry,) = release["episodes"]
+    digest = hashlib.sha256(next(episode.folder.glob("*.mcap")).read_bytes()).hexdigest()
+    assert (entry["id"], entry["operator"], entry["sha256"]) == (episode.id, "op1", digest)
+    assert release["options"]["causal"] and release["options"]["video"] == "h264"
+    assert release["software"]["teleop_recorder"]
+    assert release == again
+
+
+@pytest.mark.parametrize("form", readers.READERS)
+def test_a_cut_jpeg_leaves_out_only_its_episode(campaign, out, form):
+    whole = made.camera().make(0, 0, 0).data.tobytes()
+    bad = add_episode(
+        campaign, streams={"head": made.camera(payloads=[whole] * 30 + [whole[:-40]])}
+    )
+    good = add_episode(campaign)
+    (left_out,) = export(campaign, out, Options(form)).left_out
+    assert left_out.id == bad.id and "head" in left_out.reason
+    assert released(out) == [good.id] and len(readers.READERS[form](out)) == 1
+
+
+def test_with_nothing_to_export_nothing_is_written(campaign, out):
+    episode = add_episode(campaign, outcome="failure")
+    with pytest.raises(TeleopError, match=f"{episode.id}: its outcome is failure"):
+        export(campaign, out)
+    assert [each.name for each in out.parent.iterdir()] == ["campaign"]
+
+
+def test_consent_withdrawn_during_an_export_stops_it(campaign, out):
+    add_episode(campaign)
+
+    def withdraw(stage, *_):
+        if stage == "Writing":
+            consent.withdraw(campaign, "op1")
+
+    with pytest.raises(TeleopError, match="withdrew consent"):
+        export(campaign, out, progress=withdraw)
+    assert [each.name for each in out.parent.iterdir()] == ["campaign"]
+
+
+def test_incompatible_rigs_get_a_dataset_each(campaign, out):
+    swapped = {"main": made.RIG["arms"]["main"] | {"joints": ["elbow", "shoulder", "gripper"]}}
+    add_episode(campaign, seconds=1)
+    add_episode(campaign, made.RIG | {"name": "../other"}, seconds=1)
+    add_episode(campaign, made.RIG | {"arms": swapped}, seconds=1)
+    add_episode(campaign, seconds=1, streams={"head": made.camera(size=(96, 64))})
+    add_episode(campaign, seconds=1)
+    datasets = export(campaign, out).datasets
+    names = ["bench", "other", "bench-2", "bench-3"]
+    assert [each.path for each in datasets] == [str(out / name) for name in names]
+    assert [len(readers.lerobot(out / name)) for name in names] == [2, 1, 1, 1]
+    assert datasets[3].difference == "camera head is 96x64 instead of 64x48"
+    assert all((out / name / "deployment.json").exists() for name in names)
+
+
+def test_trim_idle_drops_the_still_ends(campaign, out):
+    def motion(at):
+        return made.position(10 * min(max(at, 2), 3))
+
+    streams = {name: made.joints(motion=motion) for name in ("main.state", "main.action")}
+    add_episode(campaign, seconds=5, streams=streams)
+    export(campaign, out, Options(trim_idle=True))
+    numbers = [made.number_of(each) - 15 for each in readers.lerobot(out)[0]["image.wrist"]]
+    assert 30 < numbers[0] <= 60 and 90 <= numbers[-1] < 120
+    assert numbers == list(range(numbers[0], numbers[-1] + 1))
+
+
+def with_eval(campaign, rule):
+    campaign.file.write_text(yaml.safe_dump(made.PROTOCOL | ({"eval": rule} if rule else {})))
+    return Campaign(campaign.root)
+
+
+def test_eval_episodes_never_reach_training(campaign, tmp_path):
+    ids = [add_episode(campaign, seconds=0.3).id for _ in range(8)]
+    campaign = with_eval(campaign, {"share": 0.5})
+    export(campaign, tmp_path / "train")
+    export(campaign, tmp_path / "eval", Options(split="eval"))
+    train, held = released(tmp_path / "train"), released(tmp_path / "eval")
+    assert train and held and sorted(train + held) == ids
+    for number, rule in enumerate([{"share": 0.01}, {"share": 0.9, "by": "operator"}, None]):
+        export(with_eval(campaign, rule), tmp_path / str(number))
+        assert released(tmp_path / str(number)) == train
+    # A copy of an episode under another name is still that episode.
+    shutil.copytree(campaign.episode(held[0]).folder, campaign.episodes_folder / "copy")
+    export(campaign, tmp_path / "later")
+    assert released(tmp_path / "later") == train
+
+
+def test_a_group_stays_together_as_the_campaign_grows(tmp_path):
+    def splits(rule, episode):
+        splitter = Splitter(tmp_path, rule)
+        found = [
+            splitter.split_of({"episode": f"{episode}{n}", "operator": f"op{n}"})
+            for n in range(400)
+        ]
+        splitter.save()
+        return found
+
+    first = splits(Eval(share=0.25, by="operator"), "a")
+    assert 70 < first.count("eval") < 130
+    assert splits(Eval(share=0.6, by="operator"), "b") == first
+    assert splits(Eval(share=0.1, by="episode"), "c") == first
