@@ -1,10 +1,13 @@
 """`teleop demo`."""
 
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
+from segment_marker.errors import TeleopError
+from teleop_recorder.cli.export import export
 from teleop_recorder.cli.options import CampaignFolder, NoConsole
 from teleop_recorder.cli.show import print_timeline
 
@@ -22,7 +25,7 @@ def demo(
         Path | None, Option(metavar="FILE", help="Write the ground truth there, as JSON.")
     ] = None,
 ) -> None:
-    """Record a simulated robot and a scripted operator, on a private ROS domain."""
+    """Record a simulated robot and a scripted operator on a private ROS domain, then export."""
     import shlex
     from tempfile import TemporaryDirectory
 
@@ -46,4 +49,17 @@ def demo(
         print_timeline(episode)
     if new:
         print(f"\nTo see one again: teleop show {shlex.quote(str(new[-1].folder))}")
+    if new and not code:
+        _export(session.campaign.root)
     raise Exit(code)
+
+
+def _export(campaign: Path) -> None:
+    """Each run makes a new dataset, of all the campaign's episodes so far."""
+    folders = (campaign / "datasets" / f"lerobot-{number}" for number in count(1))
+    print()
+    try:
+        export(campaign, next(each for each in folders if not each.exists()))
+    except TeleopError as error:
+        # Injected faults can spoil every episode, and the demo has then done what was asked.
+        print(f"No dataset: {error}")
