@@ -11,6 +11,7 @@ from teleop_recorder.cli.consent import consent_app
 from teleop_recorder.cli.doctor import doctor
 from teleop_recorder.cli.demo import demo
 from teleop_recorder.cli.export import export
+from teleop_recorder.cli.info import info
 from teleop_recorder.cli.init import init
 from teleop_recorder.cli.record import record, replay
 from teleop_recorder.cli.recover import recover
@@ -32,6 +33,7 @@ app.command()(record)
 app.command()(show)
 app.command()(replay)
 app.command()(recover)
+app.command()(info)
 app.command()(export)
 
 

@@ -1,0 +1,1 @@
+"""Read bags that other programs wrote, with no ROS and without changing them."""
