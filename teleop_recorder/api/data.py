@@ -1,0 +1,123 @@
+"""A campaign's episodes and segments as aligned arrays."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment_marker.errors import TeleopError, suggest
+from teleop_recorder.align.recording import rig_of
+from teleop_recorder.align.rows import Rows, Signal, align_episode
+from teleop_recorder.bags.frames import Frames
+from teleop_recorder.bags.repair import needs_repair
+from teleop_recorder.campaign.campaign import Campaign
+from teleop_recorder.campaign.consent import consents
+from teleop_recorder.campaign.episode import Episode
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The rows `span` of an episode's `rows`: all of them, or one segment's."""
+
+    name: str
+    instruction: str
+    rows: Rows
+    span: slice
+
+    def __len__(self) -> int:
+        return len(self.times_ns)
+
+    @property
+    def times_ns(self) -> NDArray[np.int64]:
+        return self.rows.true_ns[self.span]
+
+    @property
+    def state(self) -> NDArray[np.float32]:
+        return self._all("state", self.rows.state)[self.span]
+
+    @property
+    def action(self) -> NDArray[np.float32]:
+        return self._all("action", self.rows.action)[self.span]
+
+    def frames(self, camera: str) -> Frames:
+        """Nothing is read until it is iterated: `for pixels in clip.frames("wrist").rgb()`."""
+        if camera not in self.rows.cameras:
+            raise TeleopError(
+                f"no camera is called {camera!r}; {suggest(camera, self.rows.cameras)}"
+            )
+        return self.rows.cameras[camera][self.span]
+
+    def action_chunks(self, horizon: int) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """Each row's next actions as (rows, horizon, joints), and which of them are padding.
+
+        A chunk runs on into the next segment. Past the episode's end the last action repeats.
+        """
+        if horizon < 1:
+            raise TeleopError(f"the horizon should be at least 1, not {horizon}")
+        action = self._all("action", self.rows.action)
+        ahead = np.arange(len(action))[self.span, None] + np.arange(horizon)
+        return action[np.minimum(ahead, len(action) - 1)], ahead >= len(action)
+
+    def segments(self) -> list["Clip"]:
+        """Those that have a row."""
+        found, numbers = [], self.rows.labels.segment
+        for number in np.unique(numbers[self.span]).tolist():
+            segment = self.rows.timeline.segments[number]
+            span = slice(*numbers.searchsorted([number, number + 1]).tolist())
+            found.append(Clip(segment.name, segment.instruction, self.rows, span))
+        return found
+
+    def _all(self, what: str, signal: Signal | None) -> NDArray[np.float32]:
+        if signal is None:
+            raise TeleopError(f"episode {self.rows.id} has no {what}: its rig records none")
+        return signal.values.astype(np.float32)
+
+
+class EpisodeData:
+    def __init__(self, episode: Episode) -> None:
+        self._episode = episode
+        self.id, self.timeline = episode.id, episode.timeline
+        self.header, self.rig = rig_of(episode)
+        self.task, self.outcome = self.header.task, self.timeline.outcome
+
+    def align(self, *, causal: bool = False, trim_idle: bool = False) -> Clip:
+        """Reads the bag. Raises AlignmentError if its rows would be wrong."""
+        rows = align_episode(self._episode, causal, trim_idle)
+        return Clip(self.task, self.header.instruction, rows, slice(0, len(rows)))
+
+    def segments(self) -> list[Clip]:
+        return self._aligned.segments()
+
+    @cached_property
+    def _aligned(self) -> Clip:
+        return self.align()
+
+
+class CampaignData:
+    def __init__(self, root: Path | str) -> None:
+        self._campaign = Campaign(root)
+        self.protocol = self._campaign.protocol
+
+    def __iter__(self) -> Iterator[EpisodeData]:
+        return self.episodes()
+
+    def episodes(
+        self, *, task: str | None = None, discarded: bool = False
+    ) -> Iterator[EpisodeData]:
+        """Oldest first. Unfinished episodes, and those without consent, are never given."""
+        if task is not None and task not in self.protocol.tasks:
+            raise TeleopError(f"unknown task {task!r}; {suggest(task, self.protocol.tasks)}")
+        agreed = consents(self._campaign)
+        for episode in self._campaign.episodes():
+            if needs_repair(episode.folder) or not (header := episode.header):
+                continue
+            wanted = task in (None, header.task) and (discarded or not episode.timeline.discarded)
+            if wanted and agreed.get(header.operator):
+                yield EpisodeData(episode)
+
+
+def open_campaign(root: Path | str) -> CampaignData:
+    return CampaignData(root)

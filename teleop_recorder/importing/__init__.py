@@ -1,0 +1,1 @@
+"""Bring bags that were recorded elsewhere into a campaign."""
