@@ -1,5 +1,6 @@
 import gc
 import json
+import sys
 import threading
 import time
 
@@ -31,6 +32,10 @@ def record(node: Node, stopping: threading.Event) -> None:
         due_ns = time.monotonic_ns()
         while not stopping.is_set():
             recorder.turn()
+            if recorder.deaf:
+                # After a crash, Fast DDS now and then announces a port that it failed to open.
+                recorder.finish()
+                sys.exit("error: DDS finds publishers but delivers nothing; starting again")
             now_ns = time.monotonic_ns()
             due_ns = max(due_ns + TICK_NS, now_ns)
             time.sleep((due_ns - now_ns) / 1e9)

@@ -41,6 +41,7 @@ DIAGNOSTICS = Channel("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray", [qo
 
 _MATCH_EVERY, _CHECK_EVERY, _REPORT_EVERY = 2, 5, 20
 _LOSS_SHOWN_NS = 5 * SECOND_NS
+_DEAF_NS = 8 * SECOND_NS
 _LOSS_ADVICE = "; start its driver with our fastdds.xml, as `teleop doctor` explains"
 
 S = TypeVar("S", bound=SessionMessage)
@@ -64,6 +65,7 @@ class Recorder:
         self._status = Tap(node, Status.TOPIC)
         self._arms_payload = b""
         self._hears_operator = False
+        self._audible_ns = time.monotonic_ns()
 
         members = [(monitor.stream, tap.topic) for monitor, tap in self._streams.members]
         self._compressed = {topic: stream for stream, topic in members if stream.jpeg_quality}
@@ -109,6 +111,8 @@ class Recorder:
                 tap.poll_graph()
             # DDS can connect one way seconds before the other, which would delay a start mark.
             self._hears_operator |= bool(self._read(self._status, Status))
+            if self._status.received or not self._status.publishers:
+                self._audible_ns = now_ns
         # Marks first: the data drained after them then reaches at least to their time.
         if marks := [mark for mark, _ in self._read(self._marks, Mark) if mark.by == "operator"]:
             self._takes.add_marks(marks, now_ns)
@@ -127,6 +131,11 @@ class Recorder:
         self._takes.add_batch(batch)
         if checking or self._takes.newest is not self._state.marks:
             self._announce(now_ns, reporting)
+
+    @property
+    def deaf(self) -> bool:
+        """A latched message has not come, seconds after its publisher was found."""
+        return time.monotonic_ns() - self._audible_ns > _DEAF_NS and not self._status.received
 
     def finish(self) -> None:
         """Let a post-roll run out, then close every bag."""

@@ -28,6 +28,7 @@ class Tap:
         self.channel: Channel | None = None
         self.publishers = 0
         self.stamped = False
+        self.received = False
         self.unusable: str | None = None
         """Why it cannot be recorded although it is published."""
         self._node = node
@@ -71,6 +72,7 @@ class Tap:
             taken = self._merge(taken, self._seen)
         if not taken:
             return None
+        self.received = True
         payloads, details = zip(*taken, strict=True)
         burst = Burst(
             self.channel,
