@@ -27,16 +27,19 @@ def main():
     with dds(), Graph() as graph, Bench(options.load, graph) as bench:
         process = bench.record()
         for _ in range(options.kills):
+            # A stream that stalls just after `ready` makes the rig refuse the press.
+            while (
+                bench.pedals.wait_for(where=lambda s: s["state"] != "waiting")["state"] == "ready"
+            ):
+                bench.pedals.press("advance", expect_mark=False)
+                time.sleep(0.2)
             recorder = process.child("capture.recorder")
-            bench.pedals.wait_for("ready")
-            bench.pedals.press("advance")
-            time.sleep(chance.uniform(0.2, 1.2))
+            time.sleep(chance.uniform(0, 1))
             recorder.kill()
             kills_ns.append(time.time_ns())
             psutil.wait_procs([recorder])
             bench.pedals.wait_for("waiting")
-            bench.pedals.wait_for("ready")
-            time.sleep(0.5)
+        bench.pedals.wait_for("ready")
         process.interrupt()
         teleop("recover", bench.root)
         sent, gone_ms, outcomes = bench.sent(), [], []
