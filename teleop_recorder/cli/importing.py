@@ -4,12 +4,11 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, cast, get_args
 
 from typer import Argument, Exit, Option
 
-from segment_marker.errors import TeleopError
-from teleop_recorder.cli.info import say
+from teleop_recorder.cli.info import printable
 from teleop_recorder.cli.options import (
     AsJson,
     CampaignFolder,
@@ -19,49 +18,69 @@ from teleop_recorder.cli.options import (
     TaskName,
 )
 
+Bags = Annotated[
+    list[Path], Argument(metavar="BAG...", help="rosbag2 folders, or MCAP or SQLite files.")
+]
+OutcomeName = Annotated[
+    str | None,
+    Option(
+        "--outcome",
+        metavar="O",
+        help="Of bags with no marks: success (the default), recovered, failure, discarded or "
+        "interrupted.",
+    ),
+]
+
 
 def import_bags(
     campaign: CampaignFolder,
-    bags: Annotated[list[Path], Argument(metavar="BAG...", help="ROS 2 bags: folders or files.")],
+    bags: Bags,
     rig: RigFile,
     task: TaskName,
     operator: OperatorId,
-    outcome: Annotated[
-        str | None, Option(metavar="O", help="Of a bag with no marks. The default is success.")
-    ] = None,
+    outcome: OutcomeName = None,
     condition: Conditions = None,
     as_json: AsJson = False,
 ) -> None:
-    """Copy bags into a campaign as episodes. A bag with markers is cut into its episodes."""
+    """Copy bags into a campaign as episodes. One with marks is cut at them. Needs no ROS."""
+    from segment_marker.errors import TeleopError
     from segment_marker.marks import Outcome
     from teleop_recorder.campaign import consent
     from teleop_recorder.campaign.campaign import Campaign
+    from teleop_recorder.campaign.importing.planning import Labels
+    from teleop_recorder.campaign.importing.run import import_bag
     from teleop_recorder.config.protocol import choose
     from teleop_recorder.config.rig import load_rig
-    from teleop_recorder.importing.cuts import Request
-    from teleop_recorder.importing.run import import_bag
 
     target = Campaign(campaign)
-    protocol, loaded = target.protocol, load_rig(rig)
-    ending: Any = outcome and choose("outcome", outcome, get_args(Outcome))
-    task, conditions = (
-        choose("task", task, protocol.tasks),
-        protocol.read_conditions(condition or ()),
+    labels = Labels(
+        load_rig(rig),
+        choose("task", task, target.protocol.tasks),
+        consent.require(target, operator),
+        None if outcome is None else cast(Outcome, choose("outcome", outcome, get_args(Outcome))),
+        target.protocol.read_conditions(condition or ()),
     )
-    request = Request(protocol, task, consent.require(target, operator), conditions, ending)
-    done, failed = [], False
+    report: dict[str, list[dict[str, Any]]] = {"episodes": [], "notes": [], "errors": []}
+
+    def tell(kind: str, bag: Path, message: str) -> None:
+        report[f"{kind}s"].append({"bag": str(bag), "message": message})
+        named = message if message.startswith(str(bag)) else f"{bag}: {message}"
+        print(*map(printable, f"{kind}: {named}".split("\n")), sep="\n", file=sys.stderr)
+
     for bag in bags:
         try:
-            for each in import_bag(target, bag, loaded, request):
-                done.append({"bag": str(bag), **asdict(each)})
-                if not as_json:
-                    what = "is in the campaign already" if each.result == "present" else each.result
-                    say("; ".join([f"{bag}: {each.id or 'some marks'} {what}", *each.notes]))
-        except TeleopError as error:
-            failed = True
-            text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(error))
-            print(f"error: {'' if str(bag) in text else f'{bag}: '}{text}", file=sys.stderr)
+            episodes, notes = import_bag(target, bag, labels)
+        except (TeleopError, OSError) as error:
+            tell("error", bag, str(error))
+            continue
+        for each in episodes:
+            report["episodes"].append({**asdict(each), "bag": str(bag)})
+            if not as_json:
+                result = "was already there" if each.result == "present" else each.result
+                facts = f"{each.task}, {each.outcome or 'no outcome'}, from {bag}"
+                print(printable(f"{each.id} {result}: {facts}"), flush=True)
+        for note in notes:
+            tell("note", bag, note)
     if as_json:
-        print(json.dumps({"episodes": done}, indent=1))
-    if failed:
-        raise Exit(2)
+        print(json.dumps(report, indent=1))
+    raise Exit(2 if report["errors"] else 0)

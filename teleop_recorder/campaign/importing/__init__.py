@@ -1,0 +1,1 @@
+"""Turn bags from anywhere into the episodes of a campaign."""
