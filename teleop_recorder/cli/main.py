@@ -12,7 +12,6 @@ from teleop_recorder.cli.demo import demo
 from teleop_recorder.cli.doctor import doctor
 from teleop_recorder.cli.export import export
 from teleop_recorder.cli.importing import import_bags
-from teleop_recorder.cli.importing import import_bags
 from teleop_recorder.cli.info import info
 from teleop_recorder.cli.init import init
 from teleop_recorder.cli.record import record, replay
@@ -35,9 +34,6 @@ app.command()(record)
 app.command()(show)
 app.command()(replay)
 app.command()(recover)
-app.command()(info)
-app.command("import")(import_bags)
-app.command("import")(import_bags)
 app.command()(info)
 app.command("import")(import_bags)
 app.command()(export)
