@@ -31,7 +31,6 @@ setup(
         "isal>=1.6",
         "google-crc32c>=1.5",
         "h5py>=3.10",
-        "isal>=1.6; platform_machine in 'x86_64 aarch64'",
         "mcap>=1.6",
         "numpy>=1.26",
         "opencv-python-headless>=4.9",

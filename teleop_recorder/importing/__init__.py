@@ -1,1 +1,0 @@
-"""Bring bags that were recorded elsewhere into a campaign."""
