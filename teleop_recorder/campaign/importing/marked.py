@@ -16,6 +16,11 @@ SAID_TOPICS = (MARKS.topic, HEADER.topic)
 ARMS_TOPIC = f"/{ArmsState.TOPIC}"
 _LATEST_MARK_NS = 2 * SECOND_NS
 """A press is sent at its release, so a mark is logged up to a hold after its stamp."""
+_YEAR_2000_NS = 946_684_800 * SECOND_NS
+
+
+def is_simulation_time(stamp_ns: int, log_ns: int) -> bool:
+    return stamp_ns < _YEAR_2000_NS <= log_ns
 
 
 @dataclass
@@ -54,6 +59,8 @@ def read_said(found: Survey) -> Said:
     logged: dict[tuple[str, Any], tuple[int, Mark]] = {}
     for log_ns, text in _texts(found, said.namespace + MARKS.topic):
         mark = Mark.from_json(text)
+        if is_simulation_time(mark.log_ns, log_ns):
+            mark = mark.model_copy(update={"wall_ns": log_ns})
         logged.setdefault((mark.episode, mark.key), (log_ns, mark))
     for _, mark in logged.values():
         said.marks.setdefault(mark.episode, []).append(mark)

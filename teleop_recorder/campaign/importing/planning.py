@@ -94,7 +94,9 @@ class Planner:
     def _unmarked_plan(self) -> Plan:
         labels, rig = self._labels, self._labels.rig
         script = self._protocol.script(labels.task, labels.conditions)
-        simulated = simulation_span(rig, self._records, self.found) if rig.use_sim_time else None
+        simulated = simulation_span(rig, self._records, self.found)
+        if simulated and not rig.use_sim_time:
+            self._bag.notes.append("its stamps are simulation time, and it is timed by them")
         outcome = labels.outcome or "success"
         cut = whole_cut(self.found.digest(), self._extent, script, outcome, simulated)
         # Its marks were stripped, but it still says whose it is.

@@ -79,9 +79,8 @@ def _write(campaign: Campaign, bag: ForeignBag, copier: Copier) -> None:
     needed = sum(draft.size for draft in copier.drafts)
     free = shutil.disk_usage(campaign.episodes_folder).free
     if needed and needed + _SPARE_BYTES > free:
-        raise TeleopError(
-            f"it needs {(needed + _SPARE_BYTES) / 1e6:.0f} MB of disk, and {free / 1e6:.0f} are free"
-        )
+        megabytes = (needed + _SPARE_BYTES) / 1e6
+        raise TeleopError(f"it needs {megabytes:.0f} MB of disk, and {free / 1e6:.0f} are free")
     copier.copy(bag)
     for draft in copier.drafts:
         draft.folder.rename(campaign.episodes_folder / draft.folder.name)

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from segment_marker.errors import TeleopError, suggest
 from teleop_recorder.bags.cdr import stamps_ns
 from teleop_recorder.bags.foreign.storage import Topics
-from teleop_recorder.bags.foreign.survey import Survey
+from teleop_recorder.bags.foreign.survey import Survey, TopicSurvey
 from teleop_recorder.bags.types import is_stamped, types_of
 from teleop_recorder.campaign.header import StreamRecord
 from teleop_recorder.campaign.importing.cuts import Span
-from teleop_recorder.campaign.importing.marked import ARMS_TOPIC
+from teleop_recorder.campaign.importing.marked import ARMS_TOPIC, SECOND_NS, is_simulation_time
 from teleop_recorder.config.rig import Rig
 from teleop_recorder.config.streams import Stream
 
@@ -85,13 +85,26 @@ def standing_topics(
     return topics & found.topics.keys()
 
 
-def simulation_span(rig: Rig, records: Mapping[str, StreamRecord], found: Survey) -> Span:
-    """By /clock, or else by the densest stamped stream, as alignment does."""
-    steady = [found.topics.get(records[each.name].topic) for each in rig.streams() if each.steady]
-    stamped = [each for each in steady if each and is_stamped(each.channel)]
-    densest = max(stamped, key=lambda each: len(each.log_ns), default=None)
-    if source := found.topics.get("/clock", densest):
+def simulation_span(rig: Rig, records: Mapping[str, StreamRecord], found: Survey) -> Span | None:
+    """The bag's simulation time, if it is on one: by /clock, or else by the densest stream."""
+    steady = [records[each.name] for each in rig.streams() if each.steady]
+    stamped = [found.topics.get(each.topic) for each in steady if each.clock == "stamp"]
+    streams = sorted(filter(None, stamped), key=lambda each: len(each.log_ns))
+    if source := found.topics.get("/clock", streams[-1] if streams else None):
         first_ns, last_ns = stamps_ns(list(source.outer))
-        if 0 <= first_ns < last_ns:
+        if 0 <= first_ns < last_ns and (rig.use_sim_time or _is_simulated(source, streams)):
             return first_ns, last_ns + 1
-    raise TeleopError("the rig has use_sim_time, but the bag has no /clock or stamps that advance")
+    if rig.use_sim_time:
+        raise TeleopError("the rig has use_sim_time, but it has no /clock or stamps that advance")
+    return None
+
+
+def _is_simulated(source: TopicSurvey, streams: list[TopicSurvey]) -> bool:
+    """Whether all streams share a clock that is /clock, or that no crystal would keep so badly."""
+    first_ns, last_ns = stamps_ns(list(source.outer))
+    ends = [stamps_ns([each.outer[1]])[0] - int(each.log_ns[-1]) for each in (source, *streams)]
+    if not streams or not is_simulation_time(last_ns, int(source.log_ns[-1])):
+        return False
+    slip_ns = abs(ends[0] - (first_ns - int(source.log_ns[0])))
+    unsteady = slip_ns > max(SECOND_NS // 4, (last_ns - first_ns) // 1000)
+    return max(ends) - min(ends) < 5 * SECOND_NS and (source.channel.topic == "/clock" or unsteady)
