@@ -1,6 +1,7 @@
 """ALOHA's HDF5, as ACT and ACT++ read it: one file for each episode."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,16 @@ _RENAMED = {
 }
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[h5py.File]:
+    try:
+        with h5py.File(path, "a") as file:
+            yield file
+    except RuntimeError as error:
+        # This is how h5py reports some failed writes, such as on a full disk.
+        raise OSError(f"{path}: {error}") from None
+
+
 class _Pixels:
     """RGB arrays, straight into the file that becomes the episode's."""
 
@@ -37,7 +48,8 @@ class _Pixels:
 
     def __init__(self, target: Target) -> None:
         self.path, self._target = target.shared, target
-        self._file = h5py.File(self.path, "a")
+        self._stack = ExitStack()
+        self._file = self._stack.enter_context(_opened(self.path))
         self._images: Any = None
         self._count = 0
 
@@ -53,8 +65,8 @@ class _Pixels:
     def __enter__(self) -> "_Pixels":
         return self
 
-    def __exit__(self, error: object, *_: object) -> None:
-        self._file.close()
+    def __exit__(self, *error: Any) -> None:
+        self._stack.__exit__(*error)
 
 
 def deflated_chunk(picture: Picture) -> bytes:
@@ -82,7 +94,7 @@ def _write_episode(job: tuple[Layout, Part]) -> None:
     jpegs = {name: clip for name, clip in part.cameras.items() if clip.layout != _Pixels.layout}
     if part.cameras and not jpegs:
         next(iter(part.cameras.values())).path.rename(path)
-    with h5py.File(path, "a") as file:
+    with _opened(path) as file:
         file.attrs.update(part.facts, instruction=part.task, fps=layout.fps, compress=bool(jpegs))
         file.attrs["sim"] = part.facts["source"] == "simulation"
         _write_numbers(file, layout, part)
