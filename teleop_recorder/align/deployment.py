@@ -19,7 +19,7 @@ _BY_CONVENTION = ("sensor_msgs/msg/JointState", "trajectory_msgs/msg/JointTrajec
 class Vector(BaseModel):
     names: list[str] = Field(description="In the order of the feature's numbers.")
     units: list[str | None] = Field(
-        description="`rad or m` where only ROS's convention says so; null where nothing does."
+        description="The rig's `units`; else `rad or m` by ROS's convention; else null."
     )
     arms: dict[str, tuple[int, int]] = Field(description="Each arm's numbers, as [from, to).")
 
@@ -83,7 +83,7 @@ def deployment_of(rows: Rows) -> Deployment:
         units: dict[str, str | None] = {} if arm.state else dict(_POSE_UNITS)
         for part, joints in arm.state_layout:
             timing = own["state", part.topic]
-            units |= dict.fromkeys(joints, _unit(part, timing.type if timing else ""))
+            units |= dict.fromkeys(joints, arm.units or _unit(part, timing.type if timing else ""))
         state_units[name] = [units[joint] for joint in (arm.joints if arm.state else POSE_JOINTS)]
         for part, joints in arm.action_layout:
             if not (timing := own["action", part.topic]) or not rows.action or not joints:
@@ -92,7 +92,7 @@ def deployment_of(rows: Rows) -> Deployment:
             if tuple(joints) == POSE_JOINTS:
                 units |= _POSE_UNITS
             elif part.field:
-                units |= dict.fromkeys(joints)
+                units |= dict.fromkeys(joints, arm.units)
             commands.append(
                 Command(
                     arm=name,

@@ -128,7 +128,7 @@ def load_recording(
         latency_ns = latencies.get(stream.name, record.latency_ns if record else stream.latency_ns)
         recorded = replace(stream, topic=topic, latency_ns=latency_ns)
         builders[stream.name] = builder = TrackBuilder(recorded, reader_for(rig, stream))
-        for each in filter(None, (topic, record and record.compressed_topic)):
+        for each in filter(None, (topic, record.compressed_topic if record else None)):
             by_topic.setdefault(each, []).append(builder)
 
     simulated = header.clock == "simulation"
@@ -147,7 +147,8 @@ def load_recording(
     if simulated and tracks:
         use_simulation_time(list(tracks.values()), ticks)
     start_ns, end_ns = episode.timeline.start_ns, episode.timeline.end_ns
-    set_times(tracks.values(), None if start_ns is None or end_ns is None else (start_ns, end_ns))
+    span = None if start_ns is None or end_ns is None else (start_ns, end_ns)
+    set_times(tracks.values(), span if header.marked else None)
     streams = {name: builder.stream for name, builder in builders.items()}
     return Recording(header, rig, streams, tracks, standing)
 

@@ -1,7 +1,7 @@
 """Turn an episode into rows. docs/alignment.md states the rules."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class _Beat:
     picks: Picks | None = None
 
     def __getitem__(self, rows: slice) -> "_Beat":
-        picks = self.picks and Picks(*(each[rows] for each in self.picks))  # type: ignore[arg-type]
+        picks = self.picks and Picks(*(each[rows] for each in self.picks))
         times = self.grid_ns[rows], self.true_ns[rows]
         return _Beat(*times, self.repeated[rows], self.reference, picks)
 
@@ -80,6 +80,8 @@ def align(
     trim_idle: bool = False,
 ) -> Rows:
     """For a caller that has read the recording already."""
+    if not recording.header.marked:
+        timeline = _covered(timeline, recording)
     rig, span = recording.rig, _span(timeline, recording.rig.fps)
     notes = [f"{n}: {each.clock_note}" for n, each in recording.tracks.items() if each.clock_note]
     series = _usable_series(recording, span, notes)
@@ -115,6 +117,22 @@ def align(
         extrinsics=geometry.extrinsics(recording),
         notes=tuple(dict.fromkeys(notes)),
     )
+
+
+def _covered(timeline: Timeline, recording: Recording) -> Timeline:
+    """For a bag that had no marks: the time that all streams cover. Commands hold, so are left."""
+    tracks = list(recording.tracks.values())
+    steady = [each for each in tracks if each.stream.steady and each.stream.required] or tracks
+    if not steady or not timeline.segments:
+        return timeline
+    start_ns = max(int(each.times_ns[0]) for each in steady)
+    end_ns = min(int(each.times_ns.max()) for each in steady) + 1
+    if end_ns <= start_ns:
+        raise AlignmentError("there is no time that all of its streams cover")
+    segments = list(timeline.segments)
+    segments[0] = replace(segments[0], start_ns=start_ns)
+    segments[-1] = replace(segments[-1], end_ns=end_ns)
+    return replace(timeline, start_ns=start_ns, end_ns=end_ns, segments=segments)
 
 
 def _span(timeline: Timeline, fps: float) -> Span:

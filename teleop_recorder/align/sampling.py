@@ -19,7 +19,7 @@ _JITTER_NS = 25_000_000
 class Picks(NamedTuple):
     """Each row is `index`, moved by `share` of the way to the next message."""
 
-    index: Index
+    index: Index  # type: ignore[assignment]
     share: Floats
     offset_ns: Times
     held: Flags

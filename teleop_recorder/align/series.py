@@ -127,9 +127,9 @@ class Series:
             self.fail(f"{self.names[column]} is {kind}", self.track.times_ns[messages[row]])
         for columns in quaternions(self.names):
             if len(
-                bad := np.flatnonzero(abs(np.linalg.norm(values[:, columns], axis=1) - 1) > 0.1)
+                odd := np.flatnonzero(abs(np.linalg.norm(values[:, columns], axis=1) - 1) > 0.1)
             ):
-                self.fail("its quaternion is no rotation", self.track.times_ns[messages[bad[0]]])
+                self.fail("its quaternion is no rotation", self.track.times_ns[messages[odd[0]]])
 
     def _check_frames(self, used: Index) -> None:
         track, frames = self.track, self.track.frames
@@ -206,7 +206,7 @@ def _groups(track: Track) -> Iterator[tuple[list[int], Flags]]:
         given = given & np.isfinite(numbers.values)
         if not given.any():
             raise AlignmentError(f"{name}: all of its numbers are NaN", name)
-    elif missing := [n for n, had in zip(numbers.names, given.any(axis=0), strict=True) if not had]:
+    elif missing := [n for c, n in enumerate(numbers.names) if not given[:, c].any()]:
         text = f"{name}: no message on {track.stream.topic} gives a position for "
         text += ", ".join(missing) + (
             f"; it has {', '.join(numbers.offered)}" * any(numbers.offered)

@@ -67,12 +67,13 @@ class Observer:
         for name, feed in self._feeds.items():
             if feed.topic != topic:
                 continue
-            names, value = (), message
+            names: tuple[str, ...] = ()
+            value = message
             if feed.role != "camera":
                 found = self._numbers(name, message)
                 if not found:
                     continue
-                names = tuple(sorted(found))  # type: ignore[assignment]
+                names = tuple(sorted(found))
                 value = [found[each] for each in names]
             with self._lock:
                 at_ns = self._time(name, message, received_ns) - feed.latency_ns
@@ -112,13 +113,13 @@ class Observer:
         with self._lock:
             for name, groups in self._kept.items():
                 for names, kept in groups.items():
-                    if known := sorted(
+                    if arrived := sorted(
                         (each for each in kept if each[1] <= now_ns), key=lambda e: e[0]
                     ):
-                        times, received, values = zip(*known, strict=True)
+                        times, received, held = zip(*arrived, strict=True)
                         series[name, names] = (
                             Ticks.of(np.array(times), np.array(received)),
-                            [*values],
+                            [*held],
                         )
         if silent := [name for name in self._feeds if not any(key[0] == name for key in series)]:
             raise NotReady(f"nothing has come for {', '.join(silent)}")

@@ -82,7 +82,7 @@ def load_block(file: BinaryIO, block: Block, into: memoryview | None = None) -> 
 def _decompress(stored: bytes, block: Block) -> bytes:
     if not block.compression:
         return stored
-    import lz4.frame
+    import lz4.frame  # type: ignore[import-untyped]
     import zstandard
 
     try:

@@ -68,7 +68,7 @@ class NumberReader:
         found, shape = self._found, (self._count, len(self._places))
         found.names, found.given = tuple(self._places), np.zeros(shape, bool)
         for members, places, _ in self._values:
-            found.given[np.ix_(members, places)] = True
+            found.given[members[:, None], np.array(places)] = True
         found.values = _joined(self._values, shape)
         found.velocities = _joined(self._velocities, shape) if self._velocities else None
         return found
@@ -85,7 +85,7 @@ def _joined(pieces: list[tuple[Ints, list[int], Floats]], shape: tuple[int, int]
     whole = np.full(shape, np.nan)
     while pieces:
         members, places, values = pieces.pop()
-        whole[np.ix_(members, places)] = values
+        whole[members[:, None], np.array(places)] = values
     return whole
 
 
