@@ -6,6 +6,7 @@ from contextlib import closing
 from mcap.writer import Writer
 from rosbags.rosbag2 import CompressionFormat, CompressionMode
 from rosbags.rosbag2 import Writer as RosbagsWriter
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from teleop_recorder.bags.foreign.bag import open_bag
 from teleop_recorder.config.rig import Rig
@@ -29,8 +30,10 @@ def write_sqlite(folder, bursts, compression=None):
         for burst in bursts:
             channel = burst.channel
             if channel.topic not in connections:
+                types = get_typestore(Stores.EMPTY)
+                types.register(get_types_from_msg(channel.definition[1], channel.type))
                 connections[channel.topic] = writer.add_connection(
-                    channel.topic, channel.type, msgdef=channel.definition[1], rihs01="RIHS01_0"
+                    channel.topic, channel.type, typestore=types
                 )
             writer.write(connections[channel.topic], burst.received_ns[0], burst.payloads[0])
     return folder

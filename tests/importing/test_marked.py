@@ -99,7 +99,7 @@ def test_marks_on_simulation_time(bring, campaign, marks, tmp_path):
     def stamp(true_ns):
         return (true_ns - s.START_NS) // 2 + s.ns(100)
 
-    streams = {name: s.camera(stamp=stamp, rate=15) for name in ("wrist", "head")}
+    streams = {name: s.camera(stamp=stamp) for name in ("wrist", "head")}
     streams |= {name: s.joints(stamp=stamp) for name in ("main.state", "main.action")}
     said = [
         s.json_burst(MARKS, m.model_copy(update={"stamp_ns": stamp(m.stamp_ns)}), m.stamp_ns)

@@ -130,4 +130,4 @@ def test_an_old_bag_gains_definitions_and_named_qos(bring, campaign):
     metadata = yaml.safe_load((episode.folder / "metadata.yaml").read_text())
     twist = metadata["rosbag2_bagfile_information"]["topics_with_message_count"][-1]
     assert twist["topic_metadata"]["offered_qos_profiles"][0]["reliability"] == "reliable"
-    assert b"Vector3 linear" in next(episode.folder.glob("*.mcap")).read_bytes()
+    assert b"MSG: geometry_msgs/Vector3" in next(episode.folder.glob("*.mcap")).read_bytes()

@@ -38,7 +38,7 @@ class Topics:
             channel = replace(channel, type=channel.type.replace("/", "/msg/"))
         known = self.channels.get(channel.topic, channel)
         self.encodings.setdefault(channel.topic, encoding)
-        if known.type != channel.type:
+        if channel.type and known.type != channel.type:
             self.other_types[channel.topic] = channel.type
         else:
             self.channels[channel.topic] = replace(

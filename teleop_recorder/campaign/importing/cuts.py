@@ -12,6 +12,7 @@ from teleop_recorder.campaign.importing.marked import SECOND_NS
 
 ROLL_NS = SECOND_NS
 _OUR_ID = re.compile(r"\d{8}-\d{6}-\d{3}-\w+")
+_ENDINGS = ("end", "discard", "cut")
 _LATE_START_NS = SECOND_NS // 10
 
 Span = tuple[int, int]
@@ -73,8 +74,8 @@ def marked_cuts(episodes: dict[str, list[Mark]], extent: Span, digest: str) -> d
                 at_ns, reason = extent[1], "the bag ends here"
             marks.append(_our_mark(marks, start, at_ns, kind="cut", text=reason))
         end_ns = build_timeline(marks).end_ns
-        ends = [m.log_ns for m in marks if m.stamp_ns == end_ns and m.kind != "fault"]
-        until_ns = min(ends, default=start.log_ns)
+        ends = [m.log_ns for m in marks if m.stamp_ns == end_ns and m.kind in _ENDINGS]
+        until_ns = max(min(ends, default=0), start.log_ns)
         if until_ns <= extent[0] or start.log_ns >= extent[1]:
             continue
         if start.log_ns < extent[0] - _LATE_START_NS:
@@ -94,7 +95,8 @@ def marked_cuts(episodes: dict[str, list[Mark]], extent: Span, digest: str) -> d
 def _our_mark(marks: list[Mark], start: Mark, log_ns: int, **fields: Any) -> Mark:
     fields["stamp_ns"] = log_ns
     if start.wall_ns is not None:
-        known = [m.stamp_ns for m in marks if m.log_ns <= log_ns]
-        fields |= {"stamp_ns": max(known, default=start.stamp_ns), "wall_ns": log_ns}
+        # No mark gives the simulation's time here, so it is taken to keep the wall's pace.
+        last = max([start, *(m for m in marks if m.log_ns <= log_ns)], key=lambda m: m.log_ns)
+        fields |= {"stamp_ns": max(last.stamp_ns + log_ns - last.log_ns, 0), "wall_ns": log_ns}
     seq = max((mark.seq + 1 for mark in marks if mark.by == "recorder"), default=0)
     return Mark(episode=start.episode, by="recorder", seq=seq, **fields)

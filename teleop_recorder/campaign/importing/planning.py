@@ -1,6 +1,7 @@
 """Decide which episodes a bag gives, and what their headers say."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -120,7 +121,7 @@ class Planner:
             start = cut.start
             if recorded := said.headers.get(name):
                 header = recorded.model_copy(update={"id": cut.id, "clock": _clock_of(start)})
-                rig = Rig.model_validate(header.rig)
+                rig = _rig_of(header)
             else:
                 conditions = {**self._labels.conditions, **(start.conditions or {})}
                 try:
@@ -138,6 +139,14 @@ class Planner:
             cut.id, labels.rig, self._protocol, script, labels.operator, self._records, seams
         )
         return header.model_copy(update={"clock": _clock_of(cut.start)})
+
+
+def _rig_of(header: EpisodeHeader) -> Rig:
+    with suppress(ValueError):
+        rig = Rig.model_validate(header.rig)
+        if all(stream.name in header.streams for stream in rig.streams()):
+            return rig
+    raise TeleopError(f"the rig in the header of episode {header.id} cannot be read")
 
 
 def _clock_of(start: Mark) -> str:

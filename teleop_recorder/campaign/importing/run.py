@@ -58,7 +58,7 @@ def import_bag(campaign: Campaign, path: Path, labels: Labels) -> tuple[list[Imp
     episodes = [campaign.episode(name) for name in sorted(results)]
     notes = [*bag.notes, *(note for each in episodes for note in _kept(campaign, each, labels))]
     for name in sorted(planner.strays.keys() - known):
-        notes.append(f"episode {name} began before the bag did, and was left out")
+        notes.append(f"the start or the data of episode {name} is missing, so it was left out")
     return [_described(each, results[each.id]) for each in episodes], list(dict.fromkeys(notes))
 
 
