@@ -57,7 +57,7 @@ class _Beat:
     picks: Picks | None = None
 
     def __getitem__(self, rows: slice) -> "_Beat":
-        picks = self.picks and Picks(*(each[rows] for each in self.picks))
+        picks = self.picks and Picks._make(each[rows] for each in self.picks)
         times = self.grid_ns[rows], self.true_ns[rows]
         return _Beat(*times, self.repeated[rows], self.reference, picks)
 
