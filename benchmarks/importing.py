@@ -50,6 +50,7 @@ def timed(label, size, *argv):
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{label} failed")
+    # A child inherits its parent's peak memory, so that figure is an upper bound.
     cost = f"{usage.ru_utime + usage.ru_stime:5.1f} CPU s {usage.ru_maxrss / 1e3:5.0f} MB"
     print(f"  {label:18}{seconds:6.1f} s {size / 1e6 / seconds:6.0f} MB/s {cost}", flush=True)
 
