@@ -35,7 +35,7 @@ def measure(load, recorder, seconds, wheels):
     with Graph() as graph, Bench(load, graph) as bench:
         if ours := recorder.startswith("teleop"):
             process = bench.record(wheels if recorder.endswith("mcap") else None)
-            bench.pedals.press("advance")
+            bench.start_episode()
         else:
             process = start_rosbag2(bench, recorder == TUNED)
         time.sleep(WARM_UP_S)

@@ -27,14 +27,9 @@ def main():
     with dds(), Graph() as graph, Bench(options.load, graph) as bench:
         process = bench.record()
         for _ in range(options.kills):
-            # A stream that stalls just after `ready` makes the rig refuse the press.
-            while (
-                bench.pedals.wait_for(where=lambda s: s["state"] != "waiting")["state"] == "ready"
-            ):
-                bench.pedals.press("advance", expect_mark=False)
-                time.sleep(0.2)
+            bench.start_episode()
             recorder = process.child("capture.recorder")
-            time.sleep(chance.uniform(0, 1))
+            time.sleep(chance.uniform(0.2, 1.2))
             recorder.kill()
             kills_ns.append(time.time_ns())
             psutil.wait_procs([recorder])

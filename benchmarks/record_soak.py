@@ -29,8 +29,7 @@ def run_episodes(graph, bench, process, episodes, seconds):
     memory, waits_ms = [], []
     for _ in range(episodes):
         end = time.monotonic() + seconds - PAUSE_S
-        bench.pedals.wait_for("ready")
-        bench.pedals.press("advance")
+        bench.start_episode()
         while (left := end - time.monotonic()) > 0:
             time.sleep(min(left, 10))
             memory.append(megabytes(process))

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -59,6 +59,13 @@ class Bench:
         process = self.start(*argv, env=environment)
         self.pedals.wait_for("ready")
         return process
+
+    def start_episode(self):
+        """A stream that stalls just after `ready` makes the rig refuse a press, so insist."""
+        while self.pedals.wait_for(where=lambda s: s["state"] != "waiting")["state"] == "ready":
+            self.pedals.press("advance", expect_mark=False)
+            with suppress(AssertionError):
+                self.pedals.wait_for("recording", timeout=2)
 
     def sent(self):
         """Stop the load, and give each topic's stamps."""
