@@ -48,6 +48,10 @@ class _DataFile:
     most_subtasks: int
 
 
+_Job = _DataFile | tuple[list[Path], Path]
+"""A data file to write, or clips to join into a video."""
+
+
 def write(dataset: Dataset, options: Options, pool: Pool) -> None:
     layout, parts = dataset.layout, dataset.parts
     places: list[dict[str, float]] = [{} for _ in parts]
@@ -61,7 +65,8 @@ def write(dataset: Dataset, options: Options, pool: Pool) -> None:
         _DataFile(layout, number, group, [places[part.index] for part in group], *shared)
         for number, group in enumerate(pack(parts, sizes, DATA_BYTES))
     ]
-    pool.run(_write_file, [*files, *joins])
+    jobs: list[_Job] = [*files, *joins]
+    pool.run(_write_file, jobs)
 
     features = common.features_of(dataset, options)
     for name in ("language_persistent", "language_events"):
@@ -119,7 +124,7 @@ def _videos(
         yield [part.cameras[camera].path for part in group], in_folder(target)
 
 
-def _write_file(job: _DataFile | tuple[list[Path], Path]) -> None:
+def _write_file(job: _Job) -> None:
     if isinstance(job, tuple):
         video.join(*job)
         return
