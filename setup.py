@@ -31,6 +31,7 @@ setup(
         "isal>=1.6",
         "google-crc32c>=1.5",
         "h5py>=3.10",
+        "lz4>=4",
         "mcap>=1.6",
         "numpy>=1.26",
         "opencv-python-headless>=4.9",
@@ -42,6 +43,7 @@ setup(
         "ruamel.yaml>=0.18",
         "scipy>=1.11",
         "typer>=0.15",
+        "zstandard>=0.22",
     ],
     extras_require={
         # Community builds, for machines without ROS 2. Never install them over a real one.

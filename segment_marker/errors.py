@@ -15,3 +15,8 @@ def suggest(value: str, choices: Iterable[str]) -> str:
     if close:
         return f"did you mean {by_folded[close[0]]!r}?"
     return f"choose from {', '.join(by_folded.values())}" if by_folded else "there are none"
+
+
+def printable(line: str) -> str:
+    """Text from bags, files, devices and other nodes must not steer the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)

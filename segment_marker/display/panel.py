@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from segment_marker.display.letters import large
+from segment_marker.errors import printable
 from segment_marker.messages import Status
 
 Line = tuple[str, str]
@@ -31,11 +32,6 @@ class View:
     pedals: tuple[str, ...] = ()
     """The bindings that have a tap and a hold on some device."""
     keys: Mapping[str, str] = field(default_factory=dict)
-
-
-def printable(text: str) -> str:
-    """Text from files, devices and other nodes must not steer the terminal."""
-    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def _centred(text: str, columns: int) -> str:

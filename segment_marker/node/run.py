@@ -17,8 +17,9 @@ from rclpy.node import Node
 
 from segment_marker.actions import SOLO, meaning
 from segment_marker.controller import Setup
-from segment_marker.display.panel import Panel, View, printable
+from segment_marker.display.panel import Panel, View
 from segment_marker.display.sounds import Sounds
+from segment_marker.errors import printable
 from segment_marker.gestures import Edge
 from segment_marker.inputs.keycodes import key_code
 from segment_marker.inputs.keys import KeyReader, Typed

@@ -4,6 +4,7 @@ import os
 import platform
 from functools import cache
 from importlib import metadata
+from typing import Any
 
 from segment_marker.machine import Script
 from teleop_recorder.campaign.header import EpisodeHeader, StreamRecord
@@ -22,6 +23,12 @@ def software_versions() -> dict[str, str]:
     return versions
 
 
+def stored_rig(rig: Rig) -> dict[str, Any]:
+    # A device's address or a driver's parameters can hold a password, and bags are shared.
+    private = {"cameras": {"__all__": {"device", "driver"}}}
+    return rig.model_dump(mode="json", exclude_none=True, by_alias=True, exclude=private)
+
+
 def describe_episode(
     episode_id: str,
     rig: Rig,
@@ -31,8 +38,6 @@ def describe_episode(
     streams: dict[str, StreamRecord],
     seams: dict[str, str],
 ) -> EpisodeHeader:
-    # A device's address or a driver's parameters can hold a password, and bags are shared.
-    private = {"cameras": {"__all__": {"device", "driver"}}}
     other_tasks = {"tasks": protocol.tasks.keys() - {script.task}}
     return EpisodeHeader(
         id=episode_id,
@@ -46,7 +51,7 @@ def describe_episode(
         actions=rig.actions,
         clock="simulation" if rig.use_sim_time else "system",
         protocol=protocol.model_dump(mode="json", exclude_none=True, exclude=other_tasks),
-        rig=rig.model_dump(mode="json", exclude_none=True, by_alias=True, exclude=private),
+        rig=stored_rig(rig),
         calibration={
             name: camera.calibration.model_dump(mode="json")
             for name, camera in rig.cameras.items()

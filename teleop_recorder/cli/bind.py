@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from segment_marker.errors import TeleopError
+from segment_marker.errors import TeleopError, printable
 
 NextPress = Callable[[float], str | None]
 Action = Annotated[
@@ -31,7 +31,6 @@ def bind(
     from pydantic import ValidationError
 
     from segment_marker.actions import read_binding
-    from segment_marker.display.panel import printable
     from segment_marker.inputs.discovery import event_nodes
     from segment_marker.inputs.fields import ANY_MESSAGE
     from segment_marker.inputs.settings import JOY_TYPE, Input

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from segment_marker.errors import printable
 from teleop_recorder.cli.options import AsJson
 
 
@@ -50,5 +51,4 @@ def doctor(
 
 
 def _say(line: str) -> None:
-    """Joint names come from the network, and must not drive the terminal."""
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in line), flush=True)
+    print(printable(line), flush=True)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, cast, get_args
 
 from typer import Argument, Exit, Option
 
-from teleop_recorder.cli.info import printable
+from segment_marker.errors import printable
 from teleop_recorder.cli.options import (
     AsJson,
     CampaignFolder,

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+from segment_marker.errors import printable
 from teleop_recorder.cli.options import AsJson
 
 Bag = Annotated[Path, Argument(metavar="BAG", help="A rosbag2 folder, or an MCAP or SQLite file.")]
@@ -58,8 +59,3 @@ def describe_bag(path: Path) -> dict[str, Any]:
         "topics": topics,
         "notes": bag.notes,
     }
-
-
-def printable(line: str) -> str:
-    """A bag may come from anywhere, and its text must not steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)

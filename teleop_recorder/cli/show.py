@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from segment_marker.errors import printable
 from teleop_recorder.cli.options import AsJson, EpisodeFolder
 
 if TYPE_CHECKING:
@@ -43,8 +44,7 @@ def print_timeline(episode: "Episode") -> None:
         until = "" if to_ns is None else f"- {(to_ns - start_ns) / 1e9:6.2f}"
         lines.append(f"  {(from_ns - start_ns) / 1e9:6.2f} {until:8}  {what:{width}}  {text}")
     for line in lines:
-        # A bag may come from anywhere, and its text must not steer the terminal.
-        print("".join(c if c.isprintable() else repr(c)[1:-1] for c in line.rstrip()))
+        print(printable(line.rstrip()))
 
 
 def _rows(timeline: "Timeline") -> list[Row]:

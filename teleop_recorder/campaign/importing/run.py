@@ -14,6 +14,7 @@ from teleop_recorder.bags.foreign.bag import ForeignBag, open_bag
 from teleop_recorder.bags.foreign.survey import survey
 from teleop_recorder.campaign import consent, journal
 from teleop_recorder.campaign.campaign import Campaign
+from teleop_recorder.campaign.describe import stored_rig
 from teleop_recorder.campaign.episode import Annotation, Episode
 from teleop_recorder.campaign.importing.marked import SAID_TOPICS
 from teleop_recorder.campaign.importing.planning import Labels, Planner
@@ -131,11 +132,7 @@ def _kept(campaign: Campaign, episode: Episode, labels: Labels) -> Iterator[str]
     for what, stored, given in facts:
         if stored != given:
             yield f"the recorded {what} {stored!r} is kept in place of {given!r}{advice}"
-    given_rig = labels.rig.model_dump(mode="json", exclude_none=True, by_alias=True)
-    for camera in given_rig["cameras"].values():
-        for private in ("device", "driver"):
-            camera.pop(private, None)
-    if header.rig != given_rig:
+    if header.rig != stored_rig(labels.rig):
         yield f"the recorded rig {header.rig.get('name')!r} differs from --rig, and is kept{advice}"
     if header.task not in campaign.protocol.tasks:
         yield f"the task {header.task!r} is not in {campaign.file}"

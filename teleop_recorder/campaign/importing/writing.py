@@ -10,8 +10,8 @@ from teleop_recorder.bags import durable
 from teleop_recorder.bags.cdr import encode_string
 from teleop_recorder.bags.channel import Burst, Channel
 from teleop_recorder.bags.foreign.bag import ForeignBag
-from teleop_recorder.bags.foreign.bulk import BulkWriter
 from teleop_recorder.bags.foreign.survey import Survey
+from teleop_recorder.bags.mcap_writer import McapWriter
 from teleop_recorder.bags.types import with_definition
 from teleop_recorder.campaign.episode import HEADER, MARKS, Episode
 from teleop_recorder.campaign.header import EpisodeHeader
@@ -44,12 +44,12 @@ class Draft:
     carried: dict[tuple[str, bytes], Burst] = field(default_factory=dict)
     bursts: dict[str, Burst] = field(default_factory=dict)
     buffered: int = 0
-    writer: BulkWriter | None = None
+    writer: McapWriter | None = None
 
     def flush(self) -> None:
         cut = self.plan.cut
         if not self.writer:
-            self.writer = BulkWriter(self.folder)
+            self.writer = McapWriter(self.folder)
             text = self.plan.header.to_json()
             self.writer.write(Burst.of(HEADER, encode_string(text), cut.span[0]))
             for mark in cut.marks:

@@ -3,13 +3,13 @@
 import pytest
 from mcap.reader import NonSeekingReader, SeekingReader
 
-from teleop_recorder.bags.foreign.bulk import BulkWriter
+from teleop_recorder.bags.mcap_writer import McapWriter
 from tests.importing.bags import rig_bursts
 
 
 @pytest.fixture
 def written(tmp_path):
-    writer, bursts = BulkWriter(tmp_path / "bag", 20_000), rig_bursts(1)
+    writer, bursts = McapWriter(tmp_path / "bag", 20_000), rig_bursts(1)
     for burst in bursts:
         writer.write(burst)
     writer.close()
