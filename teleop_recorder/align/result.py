@@ -133,6 +133,8 @@ class Rows:
     """By camera: its optical frame in `parent`, as `xyz` and `quaternion` (x, y, z, w)."""
     notes: tuple[str, ...]
     """What was dropped, left out or put on another clock, and why."""
+    cut_short: bool = False
+    """A stream of a bag with no marks ended early, so the rows lack the task's end."""
 
     def __len__(self) -> int:
         return len(self.grid_ns)

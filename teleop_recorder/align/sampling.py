@@ -137,6 +137,17 @@ def settle_grid(grid_ns: Times, reference: Ticks, fps: float) -> Times:
     return moved if repeats(moved) + 1 < repeats(grid_ns) else grid_ns
 
 
+def settle_causal_grid(grid_ns: Times, reference: Ticks, fps: float) -> Times:
+    """Likewise for a grid that falls on the frames' arrivals."""
+
+    def repeats(grid: Times) -> int:
+        return int((np.diff(reference.latest(grid, grid)) == 0).sum())
+
+    period_ns = round(1e9 / fps)
+    moved = min((grid_ns + period_ns * quarters // 4 for quarters in (1, 2)), key=repeats)
+    return moved if repeats(moved) + 1 < repeats(grid_ns) else grid_ns
+
+
 def follow_reference(grid_ns: Times, reference: Ticks, fps: float) -> tuple[Picks, Times, Flags]:
     """The reference camera's frames, each row's true time, and which rows are repeats."""
     picks = reference.nearest(grid_ns)

@@ -18,6 +18,7 @@ from teleop_recorder.align.sampling import (
 )
 from teleop_recorder.align.timebase import MS, Span
 from teleop_recorder.align.track import Track
+from teleop_recorder.bags.number_reader import SETPOINT_NS
 
 _JUMP_NS = 100 * MS
 """Messages can be this far out of order without any clock having jumped."""
@@ -70,15 +71,36 @@ class Series:
         values = blend(before, after, picks.share, self.names if table is None else ())
         discrete = [name in numbers.discrete for name in self.names]
         values[:, discrete] = before[:, discrete]
+        if self.track.stream.role == "sensor":
+            # Before its first reading, or long after a steady one's last, there is no value.
+            far = picks.held & (np.abs(picks.offset_ns) > max(MAX_GAP_NS, self.ticks.gap_ns))
+            values[far if self.steady else picks.offset_ns > 0] = np.nan
         return values
 
     def _played(self, values: Floats, picks: Picks) -> Floats:
-        assert self.track.numbers
-        if plans := self.track.numbers.plans:
-            for row, message in enumerate(self.messages[picks.index].tolist()):
-                if message in plans:
-                    (offsets, points), at_ns = plans[message], -picks.offset_ns[row]
-                    values[row] = [np.interp(at_ns, offsets, points[:, c]) for c in self.columns]
+        numbers, times_ns = self.track.numbers, self.ticks.times_ns
+        assert numbers
+        plans: dict[int, tuple[Times, Floats]] = {}
+
+        def at(index: int, time_ns: int) -> Floats:
+            if index not in plans:
+                return np.asarray(numbers.values[self.messages[index], self.columns])
+            offsets, points = plans[index]
+            return np.array([np.interp(time_ns - times_ns[index], offsets, c) for c in points.T])
+
+        for index in np.flatnonzero(np.isin(self.messages, list(numbers.plans))).tolist():
+            message = self.messages[index]
+            offsets, points = numbers.plans[message]
+            offsets = offsets + self.track.times_ns[message] - times_ns[index]
+            points = points[:, self.columns]
+            if index and offsets[0] > SETPOINT_NS:
+                # The controller goes there from where the last command had got to.
+                offsets = np.append(0, offsets)
+                points = np.vstack([at(index - 1, times_ns[index]), points])
+            plans[index] = offsets, points
+        for row in np.flatnonzero(np.isin(picks.index, list(plans))):
+            index = int(picks.index[row])
+            values[row] = at(index, times_ns[index] - picks.offset_ns[row])
         return values
 
     def check(self, picks: Picks, true_ns: Times) -> list[tuple[int, int]]:
@@ -222,14 +244,23 @@ def _groups(track: Track) -> Iterator[tuple[list[int], Flags]]:
 
 def _series(track: Track, span: Span, messages: Index, columns: list[int]) -> Series:
     messages = _unbroken(track, span, messages)
-    times = track.times_ns[messages]
+    times, received = track.times_ns[messages], track.received_ns[messages]
+    if track.numbers and track.numbers.is_trajectory:
+        # One that was stamped before it was planned is not in force until it is sent.
+        times = np.where(received - times > _JUMP_NS, received, times)
     if track.is_command:
         # A controller obeys the last to arrive, even over one that was due to start later.
-        messages = messages[times <= np.minimum.accumulate(times[::-1])[::-1]]
+        kept = np.flatnonzero(times <= np.minimum.accumulate(times[::-1])[::-1])
     else:
-        messages = messages[times.argsort(kind="stable")]
-    ticks = Ticks.of(track.times_ns[messages], track.received_ns[messages], track.stream.rate)
-    return Series(track, span[0], messages, columns, ticks)
+        kept = times.argsort(kind="stable")
+    ticks = Ticks.of(times[kept], received[kept], track.stream.rate)
+    return Series(track, span[0], messages[kept], columns, ticks)
+
+
+def extents(track: Track) -> list[Span]:
+    """The first and last time of each group of its joints."""
+    groups = [track.times_ns[given] for _, given in _groups(track)]
+    return [(int(times[0]), int(times.max())) for times in groups]
 
 
 def _unbroken(track: Track, span: Span, messages: Index) -> Index:

@@ -126,6 +126,9 @@ class Observer:
         for (name, _), (ticks, _) in series.items():
             if (age_ns := now_ns - int(ticks.received_ns.max())) > max(MAX_GAP_NS, ticks.gap_ns):
                 raise NotReady(f"{name} has been silent for {age_ns / 1e6:.0f} ms")
+            age_ns = now_ns - int(ticks.times_ns[-1]) - self._feeds[name].latency_ns
+            if age_ns > max(MAX_GAP_NS, ticks.gap_ns):
+                raise NotReady(f"the newest stamp of {name} is {age_ns / 1e6:.0f} ms old")
         true_ns, frame = self._moment(now_ns, series)
         at, features = np.array([true_ns]), {}
         columns: dict[str, dict[str, Any]] = defaultdict(dict)

@@ -21,6 +21,9 @@ Plan = tuple[Ints, Floats]
 MAX_SENSOR_NUMBERS = 2048
 _NOT_MEASURED = re.compile(r"(^|\.)(header|layout|stamp)\.|covariance\.")
 
+SETPOINT_NS = 250_000_000
+"""A first point that is due within this is a streamed target, and not the end of a slow move."""
+
 
 @dataclass
 class Numbers:
@@ -32,7 +35,7 @@ class Numbers:
     """False where a message does not have that name."""
     velocities: Floats | None = None
     plans: dict[int, Plan] = field(default_factory=dict)
-    """By message, for trajectories of several points; `values` has their last."""
+    """By message, for trajectories that are more than a setpoint; `values` has their last."""
     discrete: frozenset[str] = frozenset()
     """Integers and truth values, which are never interpolated."""
     is_trajectory: bool = False
@@ -115,8 +118,7 @@ class JointReader(NumberReader):
                 continue
             if hasattr(shape, "points"):
                 found.is_trajectory = True
-                if len(points) > 1:
-                    self._keep_plans(group, shape, members, places, np.stack(values, axis=1))
+                self._keep_plans(group, shape, members, places, np.stack(values, axis=1))
             elif len(getattr(shape, "velocity", ())) == len(getattr(shape, "position", [0])):
                 step = shape.velocity[0] - shape.position[0]
                 speeds = group.numbers([column + step for column in points[0].values()])
@@ -128,7 +130,9 @@ class JointReader(NumberReader):
         times = [point.time_from_start for point in shape.points if point.positions]
         offsets_ns = group.numbers([each.sec for each in times]).astype(np.int64) * 10**9
         offsets_ns += group.numbers([each.nanosec for each in times]).astype(np.int64)
-        for number, offsets, points in zip(members.tolist(), offsets_ns, values, strict=True):
+        moves = (offsets_ns[:, 0] > SETPOINT_NS) | (len(times) > 1)
+        planned = members[moves].tolist(), offsets_ns[moves], values[moves]
+        for number, offsets, points in zip(*planned, strict=True):
             if (np.diff(offsets) < 0).any():
                 self.problems[number] = "a trajectory's times go backwards"
             empty = offsets, np.full((len(offsets), len(self._places)), np.nan)

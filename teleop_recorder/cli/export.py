@@ -18,6 +18,7 @@ _VIDEO = "h264 (LeRobot's default here), av1, or copy to keep the recorded JPEGs
 _RECIPE = "imitation: successes, without what must not be imitated. all: all but discarded."
 _CAUSAL = "Use only what existed at each row's time."
 _DEPTH = "In the lerobot format, make depth a policy input and not a file beside the data."
+_GATE = "Do not judge episodes by their quality. This version never does."
 _CACHE = "The most that CAMPAIGN/.cache may hold."
 
 
@@ -34,6 +35,7 @@ def export(
     no_cache: Annotated[
         bool, Option("--no-cache", help="Neither read nor fill the cache.")
     ] = False,
+    no_gate: Annotated[bool, Option("--no-gate", help=_GATE)] = False,
     cache_gb: Annotated[float, Option(min=0, metavar="GB", help=_CACHE)] = DEFAULT_CACHE_GB,
     workers: Annotated[
         int | None, Option(min=1, max=1024, metavar="N", help="By default, one for each core.")
@@ -43,7 +45,7 @@ def export(
     """Write a campaign's episodes as a dataset to train on."""
     from teleop_recorder.campaign.campaign import Campaign
     from teleop_recorder.export import run
-    from teleop_recorder.export.summary import printable
+    from teleop_recorder.export.summary import as_text
 
     options = Options(form, video, recipe, split, causal, trim_idle, depth_images)
     limit = 0 if no_cache else cache_gb
@@ -55,7 +57,7 @@ def export(
     except KeyboardInterrupt:
         print("Stopped. Run the same command to resume.", file=sys.stderr)
         raise Exit(130) from None
-    print(json.dumps(asdict(summary), indent=1) if as_json else printable(summary.lines()))
+    print(json.dumps(asdict(summary), indent=1) if as_json else as_text(summary.lines()))
 
 
 class _Progress(ExitStack):

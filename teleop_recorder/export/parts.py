@@ -45,6 +45,7 @@ def make_parts(rows: Rows, spans: list[range], paths: list[Path]) -> list[Part]:
         np.save(saved := BytesIO(), table)  # Given a path, numpy hides why a write failed.
         path.write_bytes(saved.getbuffer())
         ends = span.stop == len(rows) and rows.timeline.outcome != "interrupted"
+        ends &= not rows.cut_short
         part = Part(
             length=len(span),
             facts=facts | {"first_row": span.start, "reaches_end": ends},

@@ -137,7 +137,10 @@ def _shape(rows: Rows, part: Part) -> dict[str, str]:
     shape = {"embodiment": rows.header.embodiment, "fps": f"{rows.fps:g}"}
     for name, signal in (("state", rows.state), ("action", rows.action)):
         shape |= {name: ", ".join(signal.names)} if signal else {}
-    shape |= {f"camera {name}": f"{c.width}x{c.height}" for name, c in part.cameras.items()}
+    shape |= {f"the unit of {n}": arm.units for n, arm in rows.rig.arms.items() if arm.units}
+    for name, clip in part.cameras.items():
+        shape[f"camera {name}"] = f"{clip.width}x{clip.height}"
+        shape[f"the view of {name}"] = rows.rig.cameras[name].view
     return shape | {f"depth {n}": f"{c.width}x{c.height} {c.dtype}" for n, c in part.depth.items()}
 
 

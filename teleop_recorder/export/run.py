@@ -28,7 +28,7 @@ from teleop_recorder.export.release import describe_release
 from teleop_recorder.export.selection import LeftOut, read_candidate, select
 from teleop_recorder.export.splits import Splitter
 from teleop_recorder.export.staging import Staging, refuse_existing
-from teleop_recorder.export.summary import Exported, Summary, Written, left_out_lines, printable
+from teleop_recorder.export.summary import Exported, Summary, Written, as_text, left_out_lines
 
 Progress = Callable[[str, int, int], None]
 """Is told the stage, and how much of how much is done."""
@@ -115,7 +115,7 @@ def _checked(options: Options) -> Options:
 
 
 def _nothing(left_out: list[LeftOut]) -> TeleopError:
-    return TeleopError(printable(["no episode can be exported", *left_out_lines(left_out)]))
+    return TeleopError(as_text(["no episode can be exported", *left_out_lines(left_out)]))
 
 
 def _jobs(template: Job, folders: list[Path], available: int) -> list[Job]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from segment_marker.errors import printable
 from teleop_recorder.export.selection import LeftOut
 
 
@@ -88,11 +89,8 @@ def left_out_lines(left_out: list[LeftOut]) -> list[str]:
     return heading + [f"  {each.id}: {each.reason}" for each in left_out]
 
 
-def printable(lines: list[str]) -> str:
-    """A bag may come from anywhere, and its text must not steer the terminal."""
-    return "\n".join(
-        "".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines
-    )
+def as_text(lines: list[str]) -> str:
+    return "\n".join(map(printable, lines))
 
 
 def _count(number: int, noun: str) -> str:

@@ -1,5 +1,7 @@
 """Who drove, several arms, simulation time, and the geometry that comes with the rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -7,7 +9,8 @@ from numpy.testing import assert_allclose
 import teleop_recorder as teleop
 from segment_marker.messages import ArmsState
 from teleop_recorder.align.deployment import deployment_of
-from teleop_recorder.align.rows import align_episode
+from teleop_recorder.align.recording import load_recording
+from teleop_recorder.align.rows import align, align_episode
 from teleop_recorder.bags.cdr import json_channel
 from teleop_recorder.bags.reader import read_topics
 from tests.align.test_rows import numbers, rig_with, seconds
@@ -122,3 +125,69 @@ def test_the_observer_takes_rclpys_messages(campaign, tmp_path):
     seen = observer.observe(now_ns).features
     assert_allclose(seen["observation.state"], rows.state.values[20], atol=1e-6)
     assert s.number_of(seen["observation.images.head"]) == numbers(rows, "head")[20]
+
+
+def trajectory(stamp_ns, *points):
+    none, made = np.zeros(0), []
+    for after, value in points:
+        due = s.message("builtin_interfaces/Duration", *divmod(s.ns(after), 10**9))
+        fields = np.full(3, float(value)), none, none, none, due
+        made.append(s.message("trajectory_msgs/JointTrajectoryPoint", *fields))
+    return s.message("trajectory_msgs/JointTrajectory", s.header(stamp_ns), list(s.JOINTS), made)
+
+
+@pytest.mark.parametrize(
+    ("early", "points", "expected"),
+    [
+        (0, [(0.1, 1)], lambda t: (t >= 0.51) * 1.0),
+        (0, [(1, 1)], lambda t: np.clip(t - 0.51, 0, 1)),
+        (0.4, [(0, 10), (2, 12)], lambda t: (t >= 0.51) * (10 + t - 0.11)),
+    ],
+    ids=["streamed target", "slow move", "stamped before planning"],
+)
+def test_a_trajectory_takes_over_as_its_controller_would(rows_of, early, points, expected):
+    def make(number, _, stamp_ns):
+        sent = [trajectory(stamp_ns, (0, 0)), trajectory(stamp_ns - s.ns(early), *points), None]
+        return sent[min(number, 2)]
+
+    rows = rows_of({"main.action": s.Source(make, 1, phase=0.01, delay=0)})
+    assert_allclose(rows.action.values[:, 0], expected(seconds(rows)), atol=1e-8)
+
+
+def test_a_sensor_has_no_value_while_it_is_away(rows_of):
+    away = s.wrench(drop=[(-1, 0.5), (1.2, 9)])
+    rows = rows_of({"force": away}, rig_with(sensors={"force": "/wrench"}))
+    known = seconds(rows)[np.isfinite(rows.sensors["force"].values).all(axis=1)]
+    assert 0.29 < known[0] <= 0.5
+    assert 1.16 < known[-1] < 1.41
+
+
+def test_an_unmarked_bag_runs_while_every_joint_and_camera_does(campaign):
+    def make(_, at, stamp_ns):
+        arm = s.joint_state(stamp_ns, s.JOINTS[:2], s.position(at)[:2])
+        return [arm, s.joint_state(stamp_ns, s.JOINTS[2:], s.position(at)[2:])][: 1 + (at >= 0)]
+
+    streams = {"main.state": s.Source(make, 100), "head": s.camera(drop=[(1.01, 9)])}
+    episode = s.add_episode(campaign, streams=streams)
+    recording = load_recording(episode)
+    recording = replace(recording, header=recording.header.model_copy(update={"marked": False}))
+    rows = align(episode.id, recording, episode.timeline)
+    assert_allclose(seconds(rows)[[0, -1]], [0, 1], atol=1e-6)
+    assert rows.cut_short
+    assert "head ends 1.5 s early, and the rows with it" in rows.notes
+
+
+def test_causal_rows_do_not_stutter_on_arrival_jitter(rows_of):
+    jitter = s.camera(delay=lambda at: 1 / 30 + 0.002 * np.sin(at * 1000))
+    assert not rows_of({"wrist": jitter}, causal=True).timing["wrist"].repeated.any()
+
+
+def test_the_observer_refuses_frames_from_a_backlog(campaign, tmp_path):
+    episode = s.add_episode(campaign)
+    (tmp_path / "deployment.json").write_text(deployment_of(align_episode(episode)).to_json())
+    observer = teleop.Observer(tmp_path)
+    for topic, log_ns, payload in read_topics(episode.folder, observer.topics):
+        message = s.standard_types().deserialize_cdr(payload, observer.topics[topic])
+        observer.add(topic, message, now_ns := log_ns + s.ns(0.5))
+    with pytest.raises(teleop.NotReady, match="ms old"):
+        observer.observe(now_ns)

@@ -115,6 +115,13 @@ def test_incompatible_rigs_get_a_dataset_each(campaign, out):
     assert all((out / name / "deployment.json").exists() for name in names)
 
 
+def test_radians_and_degrees_are_not_mixed(campaign, out):
+    for units in ("rad", "deg"):
+        arms = {"main": made.RIG["arms"]["main"] | {"units": units}}
+        add_episode(campaign, made.RIG | {"arms": arms}, seconds=1)
+    assert export(campaign, out).datasets[1].difference == "the unit of main is deg instead of rad"
+
+
 def test_trim_idle_drops_the_still_ends(campaign, out):
     def motion(at):
         return made.position(10 * min(max(at, 2), 3))
