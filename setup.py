@@ -53,7 +53,8 @@ setup(
             "ros-jazzy-rmw-fastrtps-cpp==8.4.3",
         ],
         "test": ["hypothesis", "jsonschema", "psutil", "pytest", "pytest-timeout"],
-        "lint": ["import-linter", "mypy", "ruff", "types-PyYAML"],
+        # Pinned, since a newer linter finds new things in unchanged code.
+        "lint": ["import-linter~=2.18", "mypy~=2.5.0", "ruff~=0.17.8", "types-PyYAML"],
     },
     entry_points={"console_scripts": ["teleop = teleop_recorder.cli.main:main"]},
 )
