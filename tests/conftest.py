@@ -1,4 +1,5 @@
 import os
+import signal
 from importlib.util import find_spec
 
 import pytest
@@ -9,6 +10,9 @@ from tests.support.seams import matcher, writer  # noqa: F401 - fixtures
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+# A shell ignores Ctrl-C in background jobs, and the processes under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 NEEDS = {
     "ros": ("rclpy",),

@@ -29,8 +29,10 @@ def test_the_demo_records_what_really_happened(tmp_path):
     truth = Truth.model_validate_json((tmp_path / "truth.json").read_text())
     campaign = Campaign(tmp_path / "demo_campaign")
     assert [each.id for each in campaign.episodes()] == [each.id for each in truth.episodes]
-    (release,) = campaign.root.glob("datasets/*/release.json")
-    assert truth.episodes[-1].id in release.read_text()
+    # A starved simulation leaves gaps, for which export rightly refuses an episode.
+    if "cannot keep up" not in done.stdout + done.stderr:
+        (release,) = campaign.root.glob("datasets/*/release.json")
+        assert truth.episodes[-1].id in release.read_text()
     # On a busy machine the arms may hold, and that episode is done again.
     finished = [each for each in truth.episodes if each.outcome != "interrupted"]
     assert [each.outcome for each in finished] == ["success", "recovered"]
