@@ -45,12 +45,17 @@ class Take:
         self._sync: Future[None] = syncer.submit(_sync_all, episode.folder.parent, episode.folder)
 
     def begin(
-        self, header: EpisodeHeader, start: Mark, held: list[Burst], batches: list[Batch]
+        self,
+        header: EpisodeHeader,
+        start: Mark,
+        from_ns: int,
+        held: list[Burst],
+        batches: list[Batch],
     ) -> None:
         """Write what comes before the present: header, start, standing messages and pre-roll."""
         firsts = [burst.received_ns[0] for batch in batches[:1] for burst in batch.bursts]
         first_ns = min([start.log_ns, *firsts])
-        self._from_ns = batches[0].at_ns if batches else 0
+        self._from_ns = from_ns
         self._writer.write(Burst.of(HEADER, encode_string(header.to_json()), first_ns))
         self.add_mark(start, 0)
         for burst in held:

@@ -137,7 +137,7 @@ class Takes:
             faults.append(StreamFault("late_start", "", "recording began after the start mark"))
         with self._guard(take):
             from_ns = press_ns - PRE_ROLL_NS - EDGE_NS - TICK_NS
-            take.begin(header, start, *history.since(from_ns, press_ns))
+            take.begin(header, start, from_ns, *history.since(from_ns, press_ns))
             for fault in faults:
                 self._fault(take, fault, now_ns)
 
