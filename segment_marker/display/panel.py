@@ -21,6 +21,8 @@ _BANDS = {
     "awaiting_cause": "97;44",
 }
 _HEIGHT = 17
+_UNBROKEN = "\0"
+"""A space at which a line is not wrapped."""
 
 
 @dataclass
@@ -36,7 +38,7 @@ class View:
 
 def _centred(text: str, columns: int) -> str:
     kept, width = "", 0
-    for letter in printable(text):
+    for letter in printable(text.replace(_UNBROKEN, " ")):
         wide = unicodedata.east_asian_width(letter) in "WF"
         cells = 0 if unicodedata.combining(letter) else 1 + wide
         if width + cells > columns:
@@ -104,7 +106,7 @@ def _help(view: View, status: Status, columns: int) -> list[Line]:
     if status.step or status.arms:
         does_now["stop"] = "stop"
     keys = [
-        f"[{names.get(key_of[binding], key_of[binding])}] {text}".replace(" ", "\0")
+        f"[{names.get(key_of[binding], key_of[binding])}] {text}".replace(" ", _UNBROKEN)
         for binding, text in does_now.items()
         if text and binding in key_of
     ]

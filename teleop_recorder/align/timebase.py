@@ -99,9 +99,10 @@ def _drifting(stamps: Times, received: Times) -> ClockFit | None:
     if abs(fit.drift_ppm) > MAX_DRIFT_PPM or total_ns < MS / 5:
         return None
     quickest = [part.min() for part in np.array_split(received - fit.without_drift(stamps), 16)]
-    scatter_ns = np.median(np.abs(np.diff(quickest)))
+    # A busy machine's delay can creep for seconds, but not along so straight a line.
+    scatter_ns = np.ptp(quickest)
     halves = zip(np.array_split(stamps, 2), np.array_split(received, 2), strict=True)
-    agree = all(0.5 < fit_clock(*half, 8).drift_ppm / fit.drift_ppm < 1.5 for half in halves)
+    agree = all(0.7 < fit_clock(*half, 8).drift_ppm / fit.drift_ppm < 1.3 for half in halves)
     return fit if agree and total_ns > 5 * scatter_ns else None
 
 

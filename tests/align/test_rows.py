@@ -50,6 +50,13 @@ def test_a_slow_camera_keeps_the_duration_and_counts_repeats(rows_of):
     assert_allclose(rows.state.values, s.position(seconds(rows)), atol=1e-8)
 
 
+def test_a_delay_that_creeps_on_a_busy_machine_is_not_drift(rows_of):
+    def delay(at):
+        return 0.01 + 0.0004 * at + 0.0005 * np.sin(at * 2)
+
+    assert rows_of({"wrist": s.camera(delay=delay)}, seconds=7).timing["wrist"].drift_ppm == 0
+
+
 def test_latency_and_drift_are_taken_out(rows_of):
     late = s.camera(stamp=lambda t: t + s.ns(0.15) + (t - s.START_NS) * 75 // 10**6, delay=0.16)
     rows = rows_of({"wrist": late}, rig_with({"latency_ms": 150}), seconds=10)

@@ -27,6 +27,11 @@ def test_a_small_window_keeps_the_prompt_and_the_alert():
     assert texts[:3] == ["READY", "Grasp it", "wrist is silent"]
 
 
+def test_the_keys_are_explained_in_plain_words():
+    status = Status(state="ready", prompt="Go", buttons={"advance": ("start it", "")})
+    assert "[space] start it" in Panel().draw(View(status, keys={" ": "advance"}), 80, 40)
+
+
 def test_every_sound_is_a_distinct_short_wav():
     assert len({tone(name) for name in SOUNDS}) == len(SOUNDS)
     for name in SOUNDS:

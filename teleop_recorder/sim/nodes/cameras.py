@@ -98,7 +98,8 @@ class Cameras:
         if cycle not in self._late:
             behind_ns = self._node.get_clock().now().nanoseconds - at_ns
             self._late = {cycle - 1: self._late.get(cycle - 1, False)}
-            self._late[cycle] = behind_ns > _TOO_LATE_NS
+            # Every third is kept for as long as may be, since a long gap spoils an episode.
+            self._late[cycle] = behind_ns > _TOO_LATE_NS * (1 if cycle % 3 else 3)
         return self._late[cycle]
 
 
