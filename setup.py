@@ -16,7 +16,7 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[f"{NAME}*", "segment_marker*"]),
-    package_data={"": ["py.typed"]},
+    package_data={"": ["py.typed"], f"{NAME}.web": ["static/**/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (SHARE, ["package.xml"]),
@@ -28,6 +28,7 @@ setup(
     install_requires=[
         "av>=14",
         "evdev-binary>=1.7; sys_platform == 'linux'",
+        "fastapi>=0.115",
         "isal>=1.6",
         "google-crc32c>=1.5",
         "h5py>=3.10",
@@ -43,6 +44,8 @@ setup(
         "ruamel.yaml>=0.18",
         "scipy>=1.11",
         "typer>=0.15",
+        "uvicorn>=0.30",
+        "websockets>=13",
         "zstandard>=0.22",
     ],
     extras_require={
@@ -52,7 +55,17 @@ setup(
             "ros-jazzy-common-interfaces==5.3.6",
             "ros-jazzy-rmw-fastrtps-cpp==8.4.3",
         ],
-        "test": ["hypothesis", "jsonschema", "psutil", "pytest", "pytest-timeout"],
+        "ray": ["ray>=2.40"],
+        "test": [
+            "httpx",
+            "hypothesis",
+            "jsonschema",
+            "playwright",
+            "psutil",
+            "pytest",
+            "pytest-timeout",
+            "ray>=2.40",
+        ],
         # Pinned, since a newer linter finds new things in unchanged code.
         "lint": ["import-linter~=2.18", "mypy~=2.5.0", "ruff~=0.17.8", "types-PyYAML"],
     },

@@ -26,7 +26,7 @@ import numpy as np
 import psutil
 
 from segment_marker.marks import Mark
-from teleop_recorder.export.pool import cores
+from teleop_recorder.workers.pool import cores
 from tests.support import synthetic as made
 from tests.support.process import TELEOP
 from tests.support.shared import DATA, ROOT

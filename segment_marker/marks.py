@@ -59,7 +59,11 @@ class Mark(SessionMessage):
         default=None, description="The same moment on the system clock, under simulation time."
     )
     task: str | None = None
+    operator: str | None = None
     conditions: dict[str, str] | None = None
+    staged: bool | None = Field(
+        default=None, description="On `start`: the operator agreed to fail on purpose."
+    )
     segment: str | None = None
     instruction: str | None = None
     cause: str | None = None

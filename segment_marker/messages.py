@@ -2,12 +2,26 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from segment_marker.marks import Mark
 from segment_marker.wire import SessionMessage
 
 State = Literal["waiting", "ready", "recording", "recovering", "awaiting_cause"]
+
+
+class Briefing(BaseModel):
+    start_state: str | None = None
+    success: str | None = None
+    reset: str | None = None
+
+
+class Suggestion(BaseModel):
+    """What to set up for the next episode."""
+
+    conditions: dict[str, str] = {}
+    staged: bool = Field(default=False, description="Fail on purpose, and recover.")
+    cause: str | None = Field(default=None, description="The kind of failure to stage.")
 
 
 class Status(SessionMessage):
@@ -32,6 +46,65 @@ class Status(SessionMessage):
     buttons: dict[str, tuple[str, str]] = Field(
         default={}, description="What a tap and a hold of each binding do now; empty for nothing."
     )
+    operator: str | None = None
+    instruction: str | None = Field(default=None, description="The whole task's.")
+    next_instruction: str | None = Field(default=None, description="The following segment's.")
+    briefing: Briefing | None = None
+    conditions: dict[str, str] = Field(default={}, description="As the operator confirmed them.")
+    suggestion: Suggestion | None = Field(
+        default=None, description="Only what would change. `advance` confirms, `fail` declines."
+    )
+    staged: bool = Field(default=False, description="This episode, or the next, is to fail.")
+
+
+class Request(SessionMessage):
+    """From a screen to the operator node: a press, or a change between episodes."""
+
+    TOPIC = "teleop/request"
+
+    action: str | None = Field(default=None, description="None that could move an arm is obeyed.")
+    age_ns: int = Field(default=0, ge=0, description="From the press until this was sent.")
+    task: str | None = None
+    operator: str | None = None
+    conditions: dict[str, str] | None = None
+
+
+class Notice(SessionMessage):
+    """From the operator node: something to sound or show once, such as a refusal."""
+
+    TOPIC = "teleop/notice"
+
+    sound: str
+    text: str = ""
+
+
+class Verdict(BaseModel):
+    episode: str
+    verdict: Literal["pass", "warn", "fail"]
+    findings: list[str] = Field(default=[], description="The worst few, in words.")
+
+
+class Quota(BaseModel):
+    label: str
+    done: float
+    target: float
+    unit: Literal["episodes", "hours"] = "episodes"
+
+
+class Guidance(SessionMessage):
+    """From the steward, latched: what the campaign so far means for the next episode."""
+
+    TOPIC = "teleop/guidance"
+
+    task: str | None = None
+    after: str | None = Field(default=None, description="The newest episode taken into account.")
+    verdict: Verdict | None = None
+    suggestion: Suggestion | None = None
+    progress: list[Quota] = []
+    failure_share: float | None = None
+    failure_band: tuple[float, float] | None = None
+    waiting_for: list[str] = Field(default=[], description="Why recording must not go on.")
+    alerts: list[str] = []
 
 
 class RecorderState(SessionMessage):

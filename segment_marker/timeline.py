@@ -12,6 +12,8 @@ class Segment:
     instruction: str
     start_ns: int
     end_ns: int | None = None
+    key: str = field(default="", compare=False)
+    """What annotations call it: the `seq` of its mark, or the id of the annotation that made it."""
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Failure:
     at_ns: int
     cause: str | None
     recovered_ns: int | None = None
+    key: str = field(default="", compare=False)
 
 
 @dataclass
@@ -53,6 +56,7 @@ class Timeline:
     end_reason: str | None = None
     discarded: bool = False
     held_for_review: bool = False
+    staged: bool = False
     segments: list[Segment] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     interventions: list[Intervention] = field(default_factory=list)
@@ -145,10 +149,11 @@ def _extend(timeline: Timeline, mark: Mark) -> None:
             if timeline.segments:
                 timeline.segments[-1].end_ns = at_ns
             else:
-                timeline.start_ns = at_ns
-            timeline.segments.append(Segment(str(mark.segment), str(mark.instruction), at_ns))
+                timeline.start_ns, timeline.staged = at_ns, bool(mark.staged)
+            texts = str(mark.segment), str(mark.instruction)
+            timeline.segments.append(Segment(*texts, at_ns, key=str(mark.seq)))
         case "failure":
-            timeline.failures.append(Failure(mark.seq, at_ns, mark.cause))
+            timeline.failures.append(Failure(mark.seq, at_ns, mark.cause, key=str(mark.seq)))
         case "recovered":
             for failure in reversed(timeline.failures):
                 if failure.recovered_ns is not None:

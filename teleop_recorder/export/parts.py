@@ -98,7 +98,7 @@ def _facts(rows: Rows) -> dict[str, str | int]:
     nested = {
         "conditions": header.conditions,
         "failures": [
-            {key: value for key, value in asdict(each).items() if key != "seq"}
+            {key: value for key, value in asdict(each).items() if key not in ("seq", "key")}
             for each in rows.timeline.failures
         ],
         "interjections": [asdict(each) for each in rows.timeline.interjections],

@@ -21,7 +21,6 @@ from teleop_recorder.export.dataset import Dataset, lay_out
 from teleop_recorder.export.formats.base import write_json
 from teleop_recorder.export.grouping import Group, group
 from teleop_recorder.export.options import DEFAULT_CACHE_GB, Options
-from teleop_recorder.export.pool import Pool, cores
 from teleop_recorder.export.prepare import Job, Prepared, Work, prepare
 from teleop_recorder.export.recipes import RECIPES
 from teleop_recorder.export.release import describe_release
@@ -29,6 +28,8 @@ from teleop_recorder.export.selection import LeftOut, read_candidate, select
 from teleop_recorder.export.splits import Splitter
 from teleop_recorder.export.staging import Staging, refuse_existing
 from teleop_recorder.export.summary import Exported, Summary, Written, as_text, left_out_lines
+from teleop_recorder.workers.local import LocalPool
+from teleop_recorder.workers.pool import Pool, cores
 
 Progress = Callable[[str, int, int], None]
 """Is told the stage, and how much of how much is done."""
@@ -59,7 +60,7 @@ def export(
     if not folders:
         raise TeleopError(f"{campaign.root} has no episodes")
     available = workers or cores()
-    with Pool(min(available, len(folders))) as pool:
+    with LocalPool(min(available, len(folders))) as pool:
         progress("Selecting", 0, len(folders))
         taken, left_out = select(campaign, pool.map(read_candidate, folders), options, splitter)
         if not taken:

@@ -9,7 +9,7 @@ from typing import Any
 from teleop_recorder.export.dataset import Dataset
 from teleop_recorder.export.media.clips import Storage
 from teleop_recorder.export.options import Options
-from teleop_recorder.export.pool import Pool
+from teleop_recorder.workers.pool import Pool
 
 
 @dataclass(frozen=True)

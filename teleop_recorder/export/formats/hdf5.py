@@ -22,7 +22,7 @@ from teleop_recorder.export.media.clips import (
     stills,
 )
 from teleop_recorder.export.options import Options
-from teleop_recorder.export.pool import Pool
+from teleop_recorder.workers.pool import Pool
 
 QVEL = "observations/qvel"
 _RENAMED = {

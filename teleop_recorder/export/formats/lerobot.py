@@ -19,8 +19,8 @@ from teleop_recorder.export.formats.lerobot_common import CHUNK, image_key
 from teleop_recorder.export.media import video
 from teleop_recorder.export.media.clips import DEPTH_STEP_MM
 from teleop_recorder.export.options import Options
-from teleop_recorder.export.pool import Pool
 from teleop_recorder.export.statistics import Stats
+from teleop_recorder.workers.pool import Pool
 
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 DATA_PATH = f"data/{_FILE}.parquet"

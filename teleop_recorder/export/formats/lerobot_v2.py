@@ -12,7 +12,7 @@ from teleop_recorder.export.formats import lerobot_common as common
 from teleop_recorder.export.formats.base import Format, in_folder, write_json, write_lines
 from teleop_recorder.export.formats.lerobot_common import CHUNK, image_key
 from teleop_recorder.export.options import Options
-from teleop_recorder.export.pool import Pool
+from teleop_recorder.workers.pool import Pool
 
 DATA_PATH = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
 VIDEO_PATH = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"

@@ -14,7 +14,7 @@ from teleop_recorder.export.formats.tfrecord import Encoded
 from teleop_recorder.export.media import pictures
 from teleop_recorder.export.media.clips import Clip, read_stills, still_sizes, stills
 from teleop_recorder.export.options import Options
-from teleop_recorder.export.pool import Pool
+from teleop_recorder.workers.pool import Pool
 
 SHARD_BYTES = 100 * 10**6
 _TEMPLATE = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}"

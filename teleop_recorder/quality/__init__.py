@@ -1,0 +1,1 @@
+"""The quality gate: one module for each family of checks."""
