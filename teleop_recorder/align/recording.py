@@ -22,6 +22,7 @@ from teleop_recorder.bags.scan import Batch, Shelf, scan
 from teleop_recorder.bags.types import is_stamped
 from teleop_recorder.campaign.episode import Episode
 from teleop_recorder.campaign.header import EpisodeHeader
+from teleop_recorder.campaign.latency import saved_latencies
 from teleop_recorder.config.rig import Rig
 from teleop_recorder.config.streams import Part, Stream
 
@@ -110,14 +111,16 @@ def load_recording(
 ) -> Recording:
     """Faults in the data are kept in the tracks; only a damaged bag raises.
 
-    `latencies_ns` replaces recorded latencies, by stream. A camera's applies to its depth too.
+    A latency is the campaign's saved one, or else the rig's. `latencies_ns` replaces either, by
+    stream; a camera's applies to its depth too.
     """
     header, rig = rig_of(episode)
     builders: dict[str, TrackBuilder] = {}
     by_topic: dict[str, list[TrackBuilder]] = {}
     standing: dict[str, list[bytes]] = {ARMS_TOPIC: [], STATIC_TOPIC: []}
-    latencies = dict(latencies_ns or {})
-    latencies = {f"{name}.depth": value for name, value in latencies.items()} | latencies
+    latencies = saved_latencies(episode.folder.parent.parent, header)
+    for name, value in sorted((latencies_ns or {}).items()):
+        latencies[name] = latencies[f"{name}.depth"] = value
     for stream in rig.streams():
         record = header.streams.get(stream.name)
         topic = record.topic if record else "/" + stream.topic.lstrip("/")

@@ -43,7 +43,7 @@ def align_episode(
 ) -> Rows:
     """Raises AlignmentError if the rows would be wrong, and TeleopError if the bag is damaged.
 
-    `latencies_ns` replaces the latencies that were recorded with the episode, by stream.
+    `latencies_ns` replaces the saved or stated latencies, by stream.
     """
     recording = load_recording(episode, latencies_ns=latencies_ns)
     return align(episode.id, recording, episode.timeline, causal, trim_idle)

@@ -10,6 +10,7 @@ from segment_marker.wire import Message
 from teleop_recorder.campaign.consent import Consent
 from teleop_recorder.campaign.episode import Annotation
 from teleop_recorder.campaign.header import EpisodeHeader, SyncSet
+from teleop_recorder.campaign.latency import LatencyCalibration
 
 KINDS: tuple[type[Message], ...] = (
     Mark,
@@ -21,6 +22,7 @@ KINDS: tuple[type[Message], ...] = (
     ArmsState,
     Annotation,
     Consent,
+    LatencyCalibration,
 )
 
 
