@@ -18,7 +18,7 @@ from teleop_recorder.export.formats import format_named
 from teleop_recorder.export.media.clips import Clip, Storage, Target, write_clip
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.parts import imitate, make_parts
-from teleop_recorder.export.recipes import RECIPES
+from teleop_recorder.export.recipes import Recipe
 from teleop_recorder.export.selection import LeftOut
 
 MAX_CLIPS_AT_ONCE = 4
@@ -29,6 +29,7 @@ MAX_CLIPS_AT_ONCE = 4
 class Job:
     folder: Path
     options: Options
+    recipe: Recipe
     scratch: Path
     cache: Cache
     threads: int = 1
@@ -88,8 +89,8 @@ def prepare(job: Job) -> Prepared | LeftOut:
 
 
 def _prepare(job: Job, rows: Rows, annotations_sha256: str) -> Prepared:
-    form, recipe = format_named(job.options.format), RECIPES[job.options.recipe]
-    if rows.timeline.outcome not in recipe.outcomes:
+    form, recipe = format_named(job.options.format), job.recipe
+    if not recipe.takes(rows.timeline.outcome):
         raise TeleopError("its outcome was changed during the export")
     max_rows = int(form.max_seconds * rows.fps) if form.max_seconds else None
     if not (spans := recipe.spans(imitate(rows), max_rows)):

@@ -11,9 +11,13 @@ MIN_ROWS = 2
 
 @dataclass(frozen=True)
 class Recipe:
-    outcomes: frozenset[str]
+    outcomes: frozenset[str] | None
+    """None takes any episode, even one with no outcome."""
     cuts: bool
     """Stock trainers ignore masks, so rows that must not be imitated are cut out."""
+
+    def takes(self, outcome: str | None) -> bool:
+        return self.outcomes is None or outcome in self.outcomes
 
     def spans(self, imitate: NDArray[np.bool_], max_rows: int | None) -> list[range]:
         """The runs of rows that each become one episode of the dataset."""
