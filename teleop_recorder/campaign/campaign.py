@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -31,8 +32,14 @@ class Campaign:
 
     def episodes(self) -> list[Episode]:
         """Oldest first, including any that are being recorded or need recovery."""
+        return [self.episode(name) for name in sorted(self.episode_ids())]
+
+    def episode_ids(self, among: Iterable[str] | None = None) -> list[str]:
+        """In no order."""
+        if among is not None:
+            names = (name for name in among if name and name[0] != "." and "/" not in name)
+            return [name for name in names if os.path.isdir(self.episodes_folder / name)]  # noqa: PTH112
         if not self.episodes_folder.is_dir():
             return []
         with os.scandir(self.episodes_folder) as entries:
-            names = [each.name for each in entries if each.is_dir() and each.name[0] != "."]
-        return [self.episode(name) for name in sorted(names)]
+            return [each.name for each in entries if each.is_dir() and each.name[0] != "."]

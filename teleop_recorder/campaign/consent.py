@@ -1,4 +1,4 @@
-"""Who has agreed to be recorded. The last entry for an operator counts."""
+"""Who has agreed to be recorded, and who is credentialed for which task."""
 
 import re
 import shlex
@@ -6,12 +6,16 @@ import time
 import unicodedata
 from typing import Literal
 
+from pydantic import Field
+
 from segment_marker.errors import TeleopError, suggest
 from segment_marker.wire import Message
 from teleop_recorder.campaign import journal
 from teleop_recorder.campaign.campaign import Campaign
+from teleop_recorder.config.protocol import choose
 
 FILE_NAME = "consent.jsonl"
+Action = Literal["grant", "withdraw", "credential", "revoke", "erase"]
 
 
 class Consent(Message):
@@ -20,8 +24,9 @@ class Consent(Message):
     TOPIC = FILE_NAME
 
     operator: str
-    action: Literal["grant", "withdraw"]
+    action: Action
     at_ns: int
+    task: str | None = Field(default=None, description="For `credential` and `revoke`.")
 
 
 def operator_id(text: str) -> str:
@@ -37,11 +42,36 @@ def operator_id(text: str) -> str:
 def consents(campaign: Campaign) -> dict[str, bool]:
     """Whether each operator that the campaign knows consents now."""
     entries = journal.read(campaign.root / FILE_NAME, Consent)
-    return {entry.operator: entry.action == "grant" for entry in entries}
+    return {each.operator: each.action == "grant" for each in entries if each.task is None}
+
+
+def withdrawn(campaign: Campaign) -> list[str]:
+    return [operator for operator, agrees in consents(campaign).items() if not agrees]
+
+
+def credentials(campaign: Campaign) -> dict[str, set[str]]:
+    """The tasks that each consenting operator is credentialed for."""
+    found: dict[str, set[str]] = {}
+    for each in journal.read(campaign.root / FILE_NAME, Consent):
+        tasks = found.setdefault(each.operator, set())
+        if each.task is not None:
+            (tasks.add if each.action == "credential" else tasks.discard)(each.task)
+        elif each.action != "grant":
+            tasks.clear()
+    return found
+
+
+def set_credential(campaign: Campaign, operator: str, task: str, *, holds: bool = True) -> str:
+    """Gives the task in the campaign's spelling."""
+    operator = require(campaign, operator)
+    held = credentials(campaign)[operator]
+    task = choose("task", task, campaign.protocol.tasks if holds else sorted(held))
+    record(campaign, operator, "credential" if holds else "revoke", task)
+    return task
 
 
 def grant(campaign: Campaign, operator: str) -> None:
-    _record(campaign, operator_id(operator), "grant")
+    record(campaign, operator_id(operator), "grant")
 
 
 def withdraw(campaign: Campaign, operator: str) -> None:
@@ -49,7 +79,7 @@ def withdraw(campaign: Campaign, operator: str) -> None:
     # Accepting a misspelt id would leave the real operator's data in use.
     if operator not in known:
         raise TeleopError(f"operator {operator!r} never gave consent; {suggest(operator, known)}")
-    _record(campaign, operator, "withdraw")
+    record(campaign, operator, "withdraw")
 
 
 def require(campaign: Campaign, operator: str) -> str:
@@ -62,6 +92,6 @@ def require(campaign: Campaign, operator: str) -> str:
     return operator
 
 
-def _record(campaign: Campaign, operator: str, action: Literal["grant", "withdraw"]) -> None:
-    entry = Consent(operator=operator, action=action, at_ns=time.time_ns())
+def record(campaign: Campaign, operator: str, action: Action, task: str | None = None) -> None:
+    entry = Consent(operator=operator, action=action, at_ns=time.time_ns(), task=task)
     journal.append(campaign.root / FILE_NAME, [entry])

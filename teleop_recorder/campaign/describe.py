@@ -38,7 +38,9 @@ def describe_episode(
     streams: dict[str, StreamRecord],
     seams: dict[str, str],
 ) -> EpisodeHeader:
-    other_tasks = {"tasks": protocol.tasks.keys() - {script.task}}
+    # What steers the campaign as a whole says nothing of this episode.
+    left_out: dict[str, Any] = dict.fromkeys(("quotas", "reviewers", "quality"), True)
+    left_out["tasks"] = protocol.tasks.keys() - {script.task}
     return EpisodeHeader(
         id=episode_id,
         campaign=protocol.name,
@@ -50,7 +52,7 @@ def describe_episode(
         embodiment=rig.embodiment or rig.name,
         actions=rig.actions,
         clock="simulation" if rig.use_sim_time else "system",
-        protocol=protocol.model_dump(mode="json", exclude_none=True, exclude=other_tasks),
+        protocol=protocol.model_dump(mode="json", exclude_none=True, exclude=left_out),
         rig=stored_rig(rig),
         calibration={
             name: camera.calibration.model_dump(mode="json")

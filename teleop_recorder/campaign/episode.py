@@ -10,26 +10,17 @@ from typing import Any
 
 from segment_marker.errors import TeleopError
 from segment_marker.marks import Mark
-from segment_marker.timeline import Timeline, build_timeline
-from segment_marker.wire import Message
+from segment_marker.timeline import Timeline
 from teleop_recorder.bags.cdr import decode_string, json_channel
 from teleop_recorder.bags.reader import read_topics
 from teleop_recorder.bags.repair import mcap_files, needs_repair
 from teleop_recorder.campaign import journal
+from teleop_recorder.campaign.edits import Annotation, standing_edits
 from teleop_recorder.campaign.header import EpisodeHeader
+from teleop_recorder.campaign.review import Corrected, Review, correct
 
 MARKS = json_channel(Mark, latched=True)
 HEADER = json_channel(EpisodeHeader, latched=True)
-
-
-class Annotation(Message):
-    """One line of annotations.jsonl."""
-
-    TOPIC = "annotations.jsonl"
-
-    author: str
-    at_ns: int
-    mark: Mark
 
 
 class Episode:
@@ -49,20 +40,55 @@ class Episode:
             raise TeleopError(f"{path} is not an episode: give a folder like CAMPAIGN/episodes/ID")
         return cls(folder.resolve())
 
-    @property
+    def again(self) -> "Episode":
+        """With the annotations as they are now; the bag is not read again."""
+        episode = Episode(self.folder)
+        episode._recorded = self._recorded
+        return episode
+
+    @cached_property
     def header(self) -> EpisodeHeader | None:
-        """None for a bag that was cut before its first message, or recorded by something else."""
-        texts = self._texts[HEADER.topic]
-        return EpisodeHeader.from_json(texts[0]) if texts else None
+        """None for a bag that was cut before its first message, or recorded by something else.
+
+        Its instruction is as corrected.
+        """
+        header, instruction = self._recorded[0], self.review.instruction
+        if header and instruction:
+            return header.model_copy(update={"instruction": instruction})
+        return header
+
+    @cached_property
+    def annotations(self) -> list[Annotation]:
+        return journal.read(self.annotations_file, Annotation)
+
+    @property
+    def standing_edits(self) -> list[Annotation]:
+        return standing_edits(self.annotations)
+
+    @property
+    def revision(self) -> int:
+        return len(self.annotations)
 
     @cached_property
     def marks(self) -> list[Mark]:
-        marks = [Mark.from_json(text) for text in self._texts[MARKS.topic]]
-        return marks + [each.mark for each in journal.read(self.annotations_file, Annotation)]
+        return self._recorded[1] + [each.mark for each in self.annotations if each.mark]
 
-    @cached_property
+    @property
     def timeline(self) -> Timeline:
-        return build_timeline(self.marks)
+        """With every correction, and trimmed."""
+        return self._corrected.timeline
+
+    @property
+    def untrimmed(self) -> Timeline:
+        return self._corrected.untrimmed
+
+    @property
+    def review(self) -> Review:
+        return self._corrected.review
+
+    def corrected_by(self, *more: Annotation) -> Corrected:
+        header, marks = self._recorded
+        return correct(marks, [*self.annotations, *more], header.instruction if header else "")
 
     def add_marks(self, marks: Iterable[Mark]) -> None:
         """Keep marks that came after the bag closed, unless they are stored already."""
@@ -74,20 +100,31 @@ class Episode:
 
     def summary(self) -> dict[str, Any]:
         """What `teleop show --json` prints."""
-        header, timeline = self.header, asdict(self.timeline)
+        header, timeline, review = self.header, asdict(self.timeline), asdict(self.review)
         facts = ("task", "instruction", "operator", "conditions", "source", "embodiment", "actions")
+        rationales, grasps = review.pop("rationales"), review.pop("grasps")
+        for segment in timeline["segments"]:
+            key = segment["key"]
+            segment |= {"rationale": rationales.get(key, ""), "grasp": grasps.get(key, "")}
         for failure in timeline["failures"]:
             del failure["seq"]
-        del timeline["ended_as"], timeline["discarded"]
+        del timeline["ended_as"], timeline["discarded"], review["instruction"]
         return {
             "id": self.id,
             **{name: getattr(header, name, None) for name in facts},
             "outcome": self.timeline.outcome,
             **timeline,
+            **review,
+            "grasp": grasps.get("", ""),
+            "revision": self.revision,
         }
 
     @cached_property
-    def _texts(self) -> dict[str, list[bytes]]:
+    def _corrected(self) -> Corrected:
+        return self.corrected_by()
+
+    @cached_property
+    def _recorded(self) -> tuple[EpisodeHeader | None, list[Mark]]:
         if needs_repair(self.folder):
             campaign = shlex.quote(str(self.folder.parent.parent))
             raise TeleopError(
@@ -97,4 +134,6 @@ class Episode:
         texts: dict[str, list[bytes]] = {HEADER.topic: [], MARKS.topic: []}
         for topic, _, payload in read_topics(self.folder, list(texts)):
             texts[topic].append(decode_string(payload))
-        return texts
+        headers, marks = texts.values()
+        header = EpisodeHeader.from_json(headers[0]) if headers else None
+        return header, [Mark.from_json(text) for text in marks]

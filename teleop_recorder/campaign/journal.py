@@ -23,6 +23,7 @@ def _whole(content: bytes) -> bytes:
 
 
 def append(path: Path, entries: Iterable[Message]) -> None:
+    """`entries` is read under the file's lock, so a generator can decide by what is there."""
     with path.open("a+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         file.seek(0)

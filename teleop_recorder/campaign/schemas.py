@@ -8,9 +8,10 @@ from segment_marker.marks import Mark
 from segment_marker.messages import ArmsState, Drive, RecorderState, Status
 from segment_marker.wire import Message
 from teleop_recorder.campaign.consent import Consent
-from teleop_recorder.campaign.episode import Annotation
+from teleop_recorder.campaign.edits import Annotation
 from teleop_recorder.campaign.header import EpisodeHeader, SyncSet
 from teleop_recorder.campaign.latency import LatencyCalibration
+from teleop_recorder.campaign.releases import ReleaseNote
 
 KINDS: tuple[type[Message], ...] = (
     Mark,
@@ -22,6 +23,7 @@ KINDS: tuple[type[Message], ...] = (
     ArmsState,
     Annotation,
     Consent,
+    ReleaseNote,
     LatencyCalibration,
 )
 

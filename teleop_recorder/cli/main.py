@@ -17,6 +17,7 @@ from teleop_recorder.cli.init import init
 from teleop_recorder.cli.record import record, replay
 from teleop_recorder.cli.recover import recover
 from teleop_recorder.cli.show import show
+from teleop_recorder.cli.status import status
 
 app = typer.Typer(
     help="Record marked, synchronised robot teleoperation episodes.",
@@ -31,6 +32,7 @@ app.command()(init)
 app.command()(doctor)
 app.command()(bind)
 app.command()(record)
+app.command()(status)
 app.command()(show)
 app.command()(replay)
 app.command()(recover)

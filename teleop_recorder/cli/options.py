@@ -18,3 +18,14 @@ NoConsole = Annotated[
     bool, Option("--no-console", help="Print plain lines in place of the large prompt.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON only.")]
+
+Tasks = Annotated[list[str] | None, Option("--task", metavar="T", help="Only these tasks.")]
+OnlyConditions = Annotated[
+    list[str] | None, Option("--condition", metavar="K=V", help="Only under these conditions.")
+]
+Sources = Annotated[
+    list[str] | None, Option("--source", metavar="S", help="Only these sources, such as teleop.")
+]
+Rigs = Annotated[list[str] | None, Option("--rig", metavar="NAME", help="Only these rigs.")]
+Since = Annotated[str | None, Option(metavar="DAY", help="From this UTC day, as 2027-01-31.")]
+Until = Annotated[str | None, Option(metavar="DAY", help="Up to and including this UTC day.")]

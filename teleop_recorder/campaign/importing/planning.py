@@ -10,9 +10,8 @@ from segment_marker.machine import Script
 from segment_marker.marks import Mark, Outcome
 from teleop_recorder.bags.foreign.bag import ForeignBag
 from teleop_recorder.bags.foreign.survey import survey
-from teleop_recorder.campaign import journal
 from teleop_recorder.campaign.describe import describe_episode
-from teleop_recorder.campaign.episode import HEADER, Annotation, Episode
+from teleop_recorder.campaign.episode import HEADER, Episode
 from teleop_recorder.campaign.header import EpisodeHeader, StreamRecord
 from teleop_recorder.campaign.importing.cuts import Cut, marked_cuts, whole_cut
 from teleop_recorder.campaign.importing.marked import SAID_TOPICS, read_said
@@ -87,7 +86,8 @@ class Planner:
         marks = [mark for each in self.said.marks.values() for mark in each]
         plan = Plan(Cut(header.id, self._extent, marks), header)
         if (file := Episode(self._bag.folder).annotations_file).is_file():
-            if any(each.mark.episode != header.id for each in journal.read(file, Annotation)):
+            notes = Episode(self._bag.folder).annotations
+            if any(each.mark and each.mark.episode != header.id for each in notes):
                 raise TeleopError(f"{file} is about another episode")
             plan.annotations = file.read_bytes()
         return plan

@@ -12,10 +12,10 @@ from segment_marker.timeline import build_timeline
 from teleop_recorder.bags import durable
 from teleop_recorder.bags.foreign.bag import ForeignBag, open_bag
 from teleop_recorder.bags.foreign.survey import survey
-from teleop_recorder.campaign import consent, journal
+from teleop_recorder.campaign import consent
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.describe import stored_rig
-from teleop_recorder.campaign.episode import Annotation, Episode
+from teleop_recorder.campaign.episode import Episode
 from teleop_recorder.campaign.importing.marked import SAID_TOPICS
 from teleop_recorder.campaign.importing.planning import Labels, Planner
 from teleop_recorder.campaign.importing.writing import Copier, Plan
@@ -96,9 +96,7 @@ def _compare(stored: Episode, plan: Plan, planner: Planner, bag: ForeignBag) -> 
     if planner.own:
         with open_bag(stored.folder) as copy:
             same = survey(copy).digest(SAID_TOPICS) == planner.found.digest(SAID_TOPICS)
-        marks += [
-            each.mark for each in journal.read(Episode(bag.folder).annotations_file, Annotation)
-        ]
+        marks += [each.mark for each in Episode(bag.folder).annotations if each.mark]
     else:
         same = stored.timeline.start_ns == plan.cut.start.stamp_ns
     if not same:

@@ -1,0 +1,213 @@
+"""An index of the episode folders, in SQLite. It can be deleted at any time, and is rebuilt."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import segment_marker
+from teleop_recorder.campaign.campaign import Campaign
+from teleop_recorder.campaign.database import Database
+from teleop_recorder.campaign.entry import Entry, read_entry, verdict_of
+from teleop_recorder.campaign.filters import Filter, searchable
+from teleop_recorder.campaign.routing import needs_by_facts
+from teleop_recorder.campaign.signatures import Signer
+from teleop_recorder.workers.pool import Inline, Pool
+
+__all__ = ["Catalog", "Entry", "Filter"]
+
+T = TypeVar("T")
+FILE = ".cache/catalog.sqlite"
+_BATCH = 200
+_FACTS = Entry._fields[: Entry._fields.index("conditions")]
+_COLUMNS = ", ".join(Entry._fields)
+_SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS episodes (
+    {_COLUMNS}, rules, files, search, PRIMARY KEY (id)
+) WITHOUT ROWID;
+"""
+_EVERYTHING = Filter()
+_Unread = tuple[Path, str, str]
+
+
+class Catalog:
+    """For one thread. It shows the folders as they were at the last `refresh`, by anybody."""
+
+    def __init__(self, campaign: Campaign) -> None:
+        self.campaign = campaign
+        self._rules = _rules(campaign)
+        self._database = Database(campaign.root / FILE, _SCHEMA, _version(), self._prepare)
+
+    def __enter__(self) -> "Catalog":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def refresh(
+        self,
+        pool: Pool | None = None,
+        ids: Iterable[str] | None = None,
+        progress: Callable[[str, int, int], None] = lambda *_: None,
+    ) -> list[str]:
+        """Read what is new or changed, among `ids` or in all. Gives those ids."""
+        self._rules = _rules(self.campaign)
+        wanted = None if ids is None else list(ids)
+        unread = [] if wanted == [] else self._healing(lambda: self._unread(wanted), bool(wanted))
+        batches = (unread[start : start + _BATCH] for start in range(0, len(unread), _BATCH))
+        marks = ", ".join("?" * (len(Entry._fields) + 3))
+        for number, rows in enumerate((pool or Inline()).map(_read_rows, batches)):
+            if len(unread) > _BATCH:
+                progress("Indexing", number * _BATCH, len(unread))
+            # Another process may have stored the same, and a verdict on it.
+            self._database.write(
+                f"INSERT OR REPLACE INTO episodes SELECT {marks} WHERE NOT EXISTS "
+                "(SELECT 1 FROM episodes WHERE id = ?1 AND signature = ?2 AND problem IS ?4)",
+                rows,
+            )
+        return [folder.name for folder, _, _ in unread]
+
+    def entries(
+        self,
+        where: Filter = _EVERYTHING,
+        limit: int | None = None,
+        offset: int = 0,
+        newest_first: bool = False,
+    ) -> list[Entry]:
+        sql, values = where.as_sql()
+        order = f"ORDER BY id {'DESC' if newest_first else ''} LIMIT ? OFFSET ?"
+        values += [-1 if limit is None else limit, offset]
+        rows = self._query(f"SELECT {_COLUMNS} FROM current WHERE {sql} {order}", values)
+        count, new = Entry._fields.index("held"), tuple.__new__
+        return [new(Entry, row[:count] + _decoded(row[count:])) for row in rows]
+
+    def entry(self, episode_id: str) -> Entry | None:
+        return next(iter(self.entries(Filter(ids=[episode_id]))), None)
+
+    def count(self, where: Filter = _EVERYTHING) -> int:
+        sql, values = where.as_sql()
+        return int(self._query(f"SELECT count(*) FROM current WHERE {sql}", values)[0][0])
+
+    def known(self) -> dict[str, list[str]]:
+        """The values that episodes have: `task`, `rig`, `operator`, `condition` and each `KEY=`."""
+        sql = "SELECT DISTINCT task, rig, operator, conditions FROM episodes WHERE problem IS NULL"
+        found: dict[str, set[str]] = {"task": set(), "rig": set(), "operator": set()}
+        for *names, conditions in self._query(sql, []):
+            pairs = list(zip(("task", "rig", "operator"), names, strict=True))
+            for key, value in json.loads(conditions).items():
+                pairs += [("condition", key), (f"{key}=", value)]
+            for what, value in pairs:
+                found.setdefault(what, set()).add(value)
+        return {what: sorted(values) for what, values in found.items()}
+
+    def set_verdicts(self, verdicts: Iterable[tuple[str, str, str, Iterable[str]]]) -> None:
+        """Each is the id, the signature that was checked, the verdict, and the findings' checks."""
+        rows = (
+            (verdict, json.dumps(sorted(set(checks))), self._rules, episode_id, signature)
+            for episode_id, signature, verdict, checks in verdicts
+        )
+        while batch := list(islice(rows, 5000)):
+            self._database.write(
+                "UPDATE episodes SET gate = ?1, checks = ?2, rules = ?3 WHERE id = ?4 AND "
+                "signature = ?5 AND (gate, checks, rules) IS NOT (?1, ?2, ?3)",
+                batch,
+            )
+
+    def _unread(self, ids: list[str] | None) -> list[_Unread]:
+        """Also drops the rows of episodes that are gone."""
+        sql, values = Filter(ids=ids or ()).as_sql()
+        stored = self._database.read(
+            f"SELECT id, signature, files, problem IS NULL FROM episodes WHERE {sql}", values
+        )
+        folder, present = self.campaign.episodes_folder, set(self.campaign.episode_ids(ids))
+        if gone := [row[:1] for row in stored if row[0] not in present]:
+            self._database.write("DELETE FROM episodes WHERE id = ?", gone)
+        if not present:
+            return []
+        with Signer(folder) as signer:
+            for name, signature, files, is_readable in stored:
+                # A folder that is still being filled may have gained a file.
+                if signer.sign(name, files if is_readable else signer.bag_files(name)) == signature:
+                    present.discard(name)
+            listed = ((name, signer.bag_files(name)) for name in sorted(present))
+            return [(folder.absolute() / n, files, signer.sign(n, files)) for n, files in listed]
+
+    def _query(self, sql: str, values: Sequence[Any]) -> list[Any]:
+        return self._healing(lambda: self._database.read(sql, values), refill=True)
+
+    def _healing(self, work: Callable[[], T], refill: bool) -> T:
+        try:
+            return work()
+        except sqlite3.DatabaseError as error:
+            self._database.rebuild_after(error)
+        if refill:
+            self.refresh()
+        return work()
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        connection.create_function("verdict_of", 2, verdict_of, deterministic=True)
+        connection.create_function("needs_any", 8, _needs_any, deterministic=True)
+        connection.create_function("rules_now", 0, lambda: self._rules, deterministic=True)
+        connection.execute(
+            f"""CREATE TEMP VIEW current AS SELECT {", ".join(_FACTS)},
+            conditions, causes, language, search,
+            CASE WHEN rules = rules_now() THEN checks ELSE '[]' END AS checks,
+            CASE WHEN rules = rules_now() THEN gate END AS gate FROM episodes"""
+        )
+
+
+def _read_rows(batch: list[_Unread]) -> list[tuple[Any, ...]]:
+    return [_row(*each) for each in batch]
+
+
+def _row(folder: Path, files: str, signature: str) -> tuple[Any, ...]:
+    entry = read_entry(folder, signature, signature.partition("+")[0])
+    lists = dict(entry.conditions), entry.causes, entry.language, entry.checks
+    search = searchable(" | ".join([entry.id, entry.task, entry.instruction, *entry.language]))
+    return *entry[: len(_FACTS)], *map(json.dumps, lists), None, None, files, search
+
+
+@lru_cache(maxsize=20_000)
+def _decoded(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Episodes share few distinct values, so most cost a look-up."""
+    *flags, conditions, causes, language, checks, gate = row
+    lists = (tuple(json.loads(each)) for each in (causes, language, checks))
+    return *map(bool, flags), json.loads(conditions), *lists, gate
+
+
+@lru_cache(maxsize=20_000)
+def _needs_any(wanted: str, *facts: Any) -> bool:
+    *first, checks, causes, explained = facts
+    outcome, held, decision, gate = first
+    found = needs_by_facts(
+        outcome, held, decision, gate, json.loads(checks), json.loads(causes), explained
+    )
+    return not set(found).isdisjoint(json.loads(wanted))
+
+
+def _rules(campaign: Campaign) -> int:
+    """A verdict holds for these settings and this latency calibration."""
+    latencies = b""
+    with suppress(FileNotFoundError):
+        latencies = (campaign.root / "latency.jsonl").read_bytes()
+    return zlib.crc32(latencies + campaign.protocol.model_dump_json(include={"quality"}).encode())
+
+
+@lru_cache(maxsize=1)
+def _version() -> int:
+    """Changes with the code that makes a row."""
+
+    def sources() -> Iterator[Path]:
+        names = "catalog", "entry", "episode", "review", "corrections", "signatures"
+        yield from (Path(__file__).with_name(f"{name}.py") for name in names)
+        yield Path(segment_marker.__file__).with_name("timeline.py")
+
+    return zlib.crc32(b"".join(path.read_bytes() for path in sources())) >> 1
