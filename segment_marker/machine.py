@@ -1,38 +1,21 @@
 """The button table as a pure state machine: actions and times in, marks out.
 
-Apart from the cause on show, all its state is the newest episode's marks, so it can be rebuilt
-from them after a restart.
+Apart from the cause and the next segment on show, all its state is the newest episode's marks, so
+it can be rebuilt from them after a restart.
 """
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from segment_marker.marks import Kind, Mark
 from segment_marker.messages import State
+from segment_marker.script import Script, Step
 from segment_marker.timeline import build_timeline, standing
 
 GUARD_NS = 500_000_000
 """Presses this close to an episode's end are a foot's second tap, and are ignored."""
 
 OTHER_CAUSE = "other"
-
-
-@dataclass(frozen=True)
-class Step:
-    name: str
-    instruction: str
-
-
-@dataclass(frozen=True)
-class Script:
-    """One task under one set of conditions, with every instruction filled in."""
-
-    task: str
-    instruction: str
-    steps: tuple[Step, ...]
-    causes: tuple[str, ...] = ()
-    conditions: Mapping[str, str] = field(default_factory=dict)
 
 
 class Machine:
@@ -42,6 +25,9 @@ class Machine:
         self.script = script
         self.causes = tuple(dict.fromkeys((*script.causes, OTHER_CAUSE)))
         self.can_start = False
+        self.operator: str | None = None
+        self.staged = False
+        """The next episode is to fail on purpose."""
         self._new_id = new_id
         self.resume([])
 
@@ -52,6 +38,33 @@ class Machine:
         self.episode = self.marks[0].episode if self.marks else None
         self.timeline = build_timeline(self.marks)
         self.shown_cause: str | None = None
+        self.passed = 0
+        """How many of the ways on from this segment `skip` has passed over."""
+
+    @property
+    def position(self) -> int:
+        """The running segment's place among the script's steps."""
+        begun = [mark for mark in standing(self.marks) if mark.kind in ("start", "segment")]
+        return len(begun) - 1 if not begun or begun[-1].step is None else begun[-1].step
+
+    @property
+    def ahead(self) -> list[Step | None]:
+        """What `advance` would begin, then what `skip` could reach. None is the end."""
+        ways = self._ways if self.timeline.running else []
+        return [None if way is None else self.script.steps[way] for way in ways]
+
+    @property
+    def can_skip(self) -> bool:
+        return self.state == "recording" and len(self._ways) > 1
+
+    @property
+    def undone(self) -> Mark:
+        """What `undo` would take back during an episode. An intervention goes whole."""
+        return [mark for mark in standing(self.marks) if mark.kind != "intervention_end"][-1]
+
+    @property
+    def _ways(self) -> list[int | None]:
+        return self.script.ways(self.position)[self.passed :]
 
     @property
     def state(self) -> State:
@@ -62,7 +75,7 @@ class Machine:
         return "ready" if self.can_start else "waiting"
 
     def press(self, action: str, stamp_ns: int, guard: bool = True) -> list[Mark]:
-        """`advance`, `fail`, `cause:NAME`, `abort`, `undo`, `discard` or `intervene`."""
+        """`advance`, `skip`, `fail`, `cause:NAME`, `abort`, `undo`, `discard` or `intervene`."""
         end_ns = self.timeline.end_ns
         if guard and end_ns is not None and abs(stamp_ns - end_ns) < GUARD_NS:
             return []
@@ -90,8 +103,17 @@ class Machine:
         if action == "advance" and self.can_start:
             self.resume([])
             self.episode = self._new_id()
-            conditions = dict(self.script.conditions)
-            return self._step("start", stamp_ns, task=self.script.task, conditions=conditions)
+            return self._step(
+                "start",
+                0,
+                stamp_ns,
+                task=self.script.task,
+                task_instruction=self.script.instruction,
+                operator=self.operator,
+                conditions=dict(self.script.conditions),
+                staged=self.staged or None,
+                protocol=self.script.protocol,
+            )
         if self.episode is None:
             return []
         if action == "discard" and not timeline.discarded:
@@ -107,11 +129,12 @@ class Machine:
         match action:
             case "advance" if timeline.recovering:
                 return self._mark("recovered", stamp_ns)
-            case "advance" if len(timeline.segments) < len(self.script.steps):
-                return self._step("segment", stamp_ns)
             case "advance":
-                outcome = "recovered" if timeline.failures else "success"
-                return self._mark("end", stamp_ns, outcome=outcome)
+                return self._go_on(stamp_ns)
+            case "skip" if self.can_skip:
+                self.passed += 1
+                # While a choice is left, the operator makes it.
+                return [] if self.can_skip else self._go_on(stamp_ns)
             case "cause" if timeline.recovering:
                 return self._mark("cause", stamp_ns, target=timeline.failures[-1].seq, cause=cause)
             case "fail" | "cause":
@@ -120,10 +143,10 @@ class Machine:
                 # A failed episode always holds a failure, so that its cause is asked for.
                 failure = [] if timeline.recovering else self._mark("failure", stamp_ns)
                 return failure + self._mark("end", stamp_ns, outcome="failure")
+            case "undo" if self.passed:
+                self.passed = 0
             case "undo":
-                # Skipping the release takes an intervention back whole.
-                last = [m for m in standing(self.marks) if m.kind != "intervention_end"][-1]
-                if last.kind == "start":
+                if (last := self.undone).kind == "start":
                     return self._mark("discard", stamp_ns)
                 return self._mark("retract", stamp_ns, target=last.seq)
             case "discard":
@@ -150,8 +173,16 @@ class Machine:
                 return self._mark("discard", stamp_ns)
         return []
 
-    def _step(self, kind: Kind, stamp_ns: int, **fields: Any) -> list[Mark]:
-        step = self.script.steps[len(self.timeline.segments)]
+    def _go_on(self, stamp_ns: int) -> list[Mark]:
+        if (way := self._ways[0]) is not None:
+            return self._step("segment", way, stamp_ns)
+        outcome = "recovered" if self.timeline.failures else "success"
+        return self._mark("end", stamp_ns, outcome=outcome)
+
+    def _step(self, kind: Kind, index: int, stamp_ns: int, **fields: Any) -> list[Mark]:
+        step = self.script.steps[index]
+        if index != len(self.timeline.segments):
+            fields["step"] = index
         return self._mark(kind, stamp_ns, segment=step.name, instruction=step.instruction, **fields)
 
     def _mark(self, kind: Kind, stamp_ns: int, **fields: Any) -> list[Mark]:
@@ -159,7 +190,10 @@ class Machine:
             stamp_ns = max(stamp_ns, self._earliest_ns(kind))
         seq = self.marks[-1].seq + 1 if self.marks else 0
         mark = Mark(episode=self.episode, seq=seq, kind=kind, stamp_ns=stamp_ns, **fields)
+        passed = self.passed
         self.resume([*self.marks, mark])
+        if kind in ("intervention_start", "intervention_end", "interjection"):
+            self.passed = passed
         return [mark]
 
     def _earliest_ns(self, kind: Kind) -> int:

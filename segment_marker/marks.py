@@ -2,7 +2,7 @@
 
 import secrets
 from datetime import datetime, timezone
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -59,12 +59,21 @@ class Mark(SessionMessage):
         default=None, description="The same moment on the system clock, under simulation time."
     )
     task: str | None = None
+    task_instruction: str | None = Field(default=None, description="On `start`, as it was shown.")
+    protocol: dict[str, Any] | None = Field(
+        default=None, description="On `start`: campaign.yaml as the operator node has it."
+    )
     operator: str | None = None
     conditions: dict[str, str] | None = None
     staged: bool | None = Field(
         default=None, description="On `start`: the operator agreed to fail on purpose."
     )
     segment: str | None = None
+    step: int | None = Field(
+        default=None,
+        ge=0,
+        description="The segment's place in its task, from 0, if skips or rounds have moved it.",
+    )
     instruction: str | None = None
     cause: str | None = None
     outcome: Outcome | None = None
