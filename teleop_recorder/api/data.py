@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +13,12 @@ from segment_marker.errors import TeleopError, suggest
 from teleop_recorder.align.recording import rig_of
 from teleop_recorder.align.rows import Rows, Signal, align_episode
 from teleop_recorder.bags.frames import Frames
-from teleop_recorder.bags.repair import needs_repair
+from teleop_recorder.campaign.annotator import Annotator
 from teleop_recorder.campaign.campaign import Campaign
-from teleop_recorder.campaign.consent import consents
+from teleop_recorder.campaign.catalog import Catalog, Filter
+from teleop_recorder.campaign.consent import consents, require
 from teleop_recorder.campaign.episode import Episode
+from teleop_recorder.campaign.status import campaign_status
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class Clip:
 class EpisodeData:
     def __init__(self, episode: Episode) -> None:
         self._episode = episode
-        self.id, self.timeline = episode.id, episode.timeline
+        self.id, self.timeline, self.review = episode.id, episode.timeline, episode.review
         self.header, self.rig = rig_of(episode)
         self.task, self.outcome = self.header.task, self.timeline.outcome
 
@@ -90,6 +93,10 @@ class EpisodeData:
 
     def segments(self) -> list[Clip]:
         return self._aligned.segments()
+
+    def annotator(self, author: str) -> Annotator:
+        """Ask the campaign for the episode again to see what it adds."""
+        return Annotator(self._episode, author)
 
     @cached_property
     def _aligned(self) -> Clip:
@@ -108,15 +115,25 @@ class CampaignData:
         self, *, task: str | None = None, discarded: bool = False
     ) -> Iterator[EpisodeData]:
         """Oldest first. Unfinished episodes, and those without consent, are never given."""
-        if task is not None and task not in self.protocol.tasks:
-            raise TeleopError(f"unknown task {task!r}; {suggest(task, self.protocol.tasks)}")
+        with Catalog(self._campaign) as catalog:
+            catalog.refresh()
+            where = Filter.parse(self.protocol, tasks=task and [task], known=catalog.known())
+            entries = catalog.entries(where)
         agreed = consents(self._campaign)
-        for episode in self._campaign.episodes():
-            if needs_repair(episode.folder) or not (header := episode.header):
-                continue
-            wanted = task in (None, header.task) and (discarded or not episode.timeline.discarded)
-            if wanted and agreed.get(header.operator):
-                yield EpisodeData(episode)
+        for each in entries:
+            if agreed.get(each.operator) and (discarded or each.outcome != "discarded"):
+                yield EpisodeData(self._campaign.episode(each.id))
+
+    def episode(self, episode_id: str) -> EpisodeData:
+        if not self._campaign.episode_ids([episode_id]):
+            raise TeleopError(f"{self._campaign.root} has no episode {episode_id!r}")
+        found = EpisodeData(self._campaign.episode(episode_id))
+        require(self._campaign, found.header.operator)
+        return found
+
+    def status(self) -> dict[str, Any]:
+        """What `teleop status --json` prints."""
+        return campaign_status(self._campaign)
 
 
 def open_campaign(root: Path | str) -> CampaignData:

@@ -74,12 +74,16 @@ def grant(campaign: Campaign, operator: str) -> None:
     record(campaign, operator_id(operator), "grant")
 
 
-def withdraw(campaign: Campaign, operator: str) -> None:
-    operator, known = operator_id(operator), consents(campaign)
-    # Accepting a misspelt id would leave the real operator's data in use.
-    if operator not in known:
-        raise TeleopError(f"operator {operator!r} never gave consent; {suggest(operator, known)}")
-    record(campaign, operator, "withdraw")
+def known(campaign: Campaign, operator: str) -> str:
+    """Accepting a misspelt id would leave the real operator's data in use."""
+    if (operator := operator_id(operator)) not in (ids := consents(campaign)):
+        raise TeleopError(f"operator {operator!r} never gave consent; {suggest(operator, ids)}")
+    return operator
+
+
+def withdraw(campaign: Campaign, operator: str) -> str:
+    record(campaign, operator := known(campaign, operator), "withdraw")
+    return operator
 
 
 def require(campaign: Campaign, operator: str) -> str:

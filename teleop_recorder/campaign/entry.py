@@ -17,6 +17,8 @@ class Entry(NamedTuple):
     bag_signature: str
     problem: str | None = None
     """Why it cannot be read. Then the facts below are empty."""
+    recorded_id: str = ""
+    """The id in its bag, which a copy under another name shares."""
     task: str = ""
     instruction: str = ""
     operator: str = ""
@@ -80,6 +82,7 @@ def read_entry(folder: Path, signature: str, bag_signature: str) -> Entry:
     began_ns = min((mark.log_ns for mark in episode.marks), default=0)
     start_ns = timeline.start_ns or 0
     return blank._replace(
+        recorded_id=header.id,
         task=header.task,
         instruction=header.instruction,
         operator=header.operator,

@@ -46,13 +46,15 @@ class Episode:
         episode._recorded = self._recorded
         return episode
 
+    @property
+    def recorded_header(self) -> EpisodeHeader | None:
+        """None for a bag that was cut before its first message, or recorded by something else."""
+        return self._recorded[0]
+
     @cached_property
     def header(self) -> EpisodeHeader | None:
-        """None for a bag that was cut before its first message, or recorded by something else.
-
-        Its instruction is as corrected.
-        """
-        header, instruction = self._recorded[0], self.review.instruction
+        """With its instruction as corrected."""
+        header, instruction = self.recorded_header, self.review.instruction
         if header and instruction:
             return header.model_copy(update={"instruction": instruction})
         return header

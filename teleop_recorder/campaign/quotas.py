@@ -98,7 +98,7 @@ def progress(
 def guide(
     protocol: Protocol, task: str, entries: Iterable[Entry], current_conditions: Conditions
 ) -> Guide:
-    """`entries` are oldest first, and of operators who consent. With no `quotas`, it only counts."""
+    """`entries` are oldest first, of operators who consent. With no `quotas`, it only counts."""
     usable = [each for each in entries if each.task == task and each.usable]
     tables, suggestion = coverage(protocol, task, usable), None
     if "quotas" in protocol.model_fields_set:

@@ -1,14 +1,20 @@
 """`teleop consent`."""
 
-from typing import Annotated
+import shlex
+import sys
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
+from segment_marker.errors import TeleopError, printable
 from teleop_recorder.cli.options import CampaignFolder
+
+if TYPE_CHECKING:
+    from teleop_recorder.campaign.campaign import Campaign
 
 Operator = Annotated[str, Argument(help="The operator's id: a pseudonym, not a name.")]
 
-consent_app = Typer(help="Note who agrees to be recorded.", no_args_is_help=True)
+consent_app = Typer(help="Note who agrees to be recorded, and for what.", no_args_is_help=True)
 
 
 @consent_app.command()
@@ -22,10 +28,82 @@ def grant(campaign: CampaignFolder, operator: Operator) -> None:
 
 
 @consent_app.command()
-def withdraw(campaign: CampaignFolder, operator: Operator) -> None:
-    """Note that an operator no longer agrees. Their episodes stay on the disk."""
+def credential(
+    campaign: CampaignFolder,
+    operator: Operator,
+    task: Annotated[str, Argument(help="A task in campaign.yaml.")],
+    revoke: Annotated[bool, Option("--revoke", help="Take the credential away.")] = False,
+) -> None:
+    """Note that an operator is skilled at a task. The golden recipe takes only those."""
     from teleop_recorder.campaign import consent
     from teleop_recorder.campaign.campaign import Campaign
 
-    consent.withdraw(Campaign(campaign), operator)
-    print(f"Operator {operator} has withdrawn.")
+    task = consent.set_credential(Campaign(campaign), operator, task, holds=not revoke)
+    print(f"Operator {operator} is {'no longer ' * revoke}credentialed for {task}.")
+
+
+@consent_app.command("list")
+def list_operators(campaign: CampaignFolder) -> None:
+    """Show each operator's consent and credentials."""
+    from teleop_recorder.campaign import consent
+    from teleop_recorder.campaign.campaign import Campaign
+
+    found = Campaign(campaign)
+    tasks = consent.credentials(found)
+    for operator, agrees in sorted(consent.consents(found).items()):
+        held = f", credentialed for {', '.join(sorted(tasks[operator]))}" * bool(tasks[operator])
+        print(printable(f"{operator}: {'consents' if agrees else 'withdrawn'}{held}"))
+
+
+@consent_app.command()
+def withdraw(campaign: CampaignFolder, operator: Operator) -> None:
+    """Keep an operator out of every later export. Their episodes stay on the disk."""
+    from teleop_recorder.campaign import consent
+    from teleop_recorder.campaign.campaign import Campaign
+
+    operator = consent.withdraw(found := Campaign(campaign), operator)
+    print(f"Operator {operator} has withdrawn, and no later export will hold their episodes.")
+    _print_releases(found, operator)
+    print(f"To delete them: {shlex.join(['teleop', 'consent', 'erase', str(campaign), operator])}")
+
+
+@consent_app.command()
+def erase(
+    campaign: CampaignFolder,
+    operator: Operator,
+    yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Withdraw an operator, and delete their episodes and all that is cached of them."""
+    from teleop_recorder.campaign import consent, erase
+    from teleop_recorder.campaign.campaign import Campaign
+    from teleop_recorder.export.cache import clear_cache
+    from teleop_recorder.quality.gate import forget
+
+    found = Campaign(campaign)
+    operator = consent.operator_id(operator)
+    held = erase.holdings(found, operator)
+    if not held.ids:  # episodes from another robot may be of an operator who is unknown here
+        consent.known(found, operator)
+    if not yes:
+        _confirm(operator, len(held.ids))
+    erase.erase(found, operator, held.ids, [clear_cache, forget])
+    print(f"Deleted {len(held.ids)} of the campaign's episodes: all of operator {operator}'s.")
+    for name in held.unknown:
+        print(printable(f"Kept {name}, which does not say whose it is."))
+    _print_releases(found, operator)
+
+
+def _confirm(operator: str, count: int) -> None:
+    question = f"This deletes {count} of the episodes for good. To go on, type {operator}: "
+    print(question, end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip() != operator:
+        raise TeleopError("nothing was deleted; type the operator's id, or give --yes")
+
+
+def _print_releases(campaign: "Campaign", operator: str) -> None:
+    from teleop_recorder.campaign.releases import past_releases
+
+    notes = {(n.id, n.path): n for n in past_releases(campaign) if operator in n.operators}
+    print("These releases hold their data:" if notes else "No release holds their data.")
+    for each in notes.values():
+        print(printable(f"  {each.id}  {each.path}  ({each.operators[operator]} episodes)"))

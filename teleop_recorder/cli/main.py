@@ -6,6 +6,7 @@ import sys
 import typer
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.cli.annotate import annotate_app
 from teleop_recorder.cli.bind import bind
 from teleop_recorder.cli.consent import consent_app
 from teleop_recorder.cli.demo import demo
@@ -26,6 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(annotate_app, name="annotate")
 app.add_typer(consent_app, name="consent")
 app.command()(demo)
 app.command()(init)

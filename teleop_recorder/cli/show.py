@@ -15,7 +15,7 @@ Row = tuple[int, int | None, str, str]
 
 
 def show(episode: EpisodeFolder, as_json: AsJson = False) -> None:
-    """Print an episode's timeline: segments, failures, interventions and stream faults."""
+    """Print an episode's timeline: segments, failures, stream faults and annotations."""
     from teleop_recorder.campaign.episode import Episode
 
     found = Episode.at(episode)
@@ -26,25 +26,52 @@ def show(episode: EpisodeFolder, as_json: AsJson = False) -> None:
 
 
 def print_timeline(episode: "Episode") -> None:
-    header, timeline = episode.header, episode.timeline
+    header, timeline, review = episode.header, episode.untrimmed, episode.review
     start_ns = timeline.start_ns or 0
-    outcome = timeline.outcome or ("held for review" if timeline.held_for_review else "no outcome")
+    outcome = episode.timeline.outcome or (
+        "held for review" if timeline.held_for_review else "no outcome"
+    )
     reason = f" ({timeline.end_reason})" if timeline.end_reason else ""
     seconds = ((timeline.end_ns or start_ns) - start_ns) / 1e9
-    lines = [f"{episode.id}  {outcome}{reason}  {seconds:.1f} s"]
+    flags = "  staged" * timeline.staged + "  golden" * review.golden
+    lines = [f"{episode.id}  {outcome}{reason}  {seconds:.1f} s{flags}"]
     if header:
         facts = [
             f"operator {header.operator}",
             *(f"{k}: {v}" for k, v in header.conditions.items()),
         ]
         lines += [f"  {header.task}: {header.instruction}", f"  {', '.join(facts)}"]
-    rows = sorted(_rows(timeline), key=lambda row: row[0])
+    rows = _rows(timeline) + (
+        [(*review.trim, "KEPT", "the rest is trimmed")] if review.trim else []
+    )
+    rows.sort(key=lambda row: row[0])
     width = max((len(row[2]) for row in rows), default=0)
     for from_ns, to_ns, what, text in rows:
         until = "" if to_ns is None else f"- {(to_ns - start_ns) / 1e9:6.2f}"
         lines.append(f"  {(from_ns - start_ns) / 1e9:6.2f} {until:8}  {what:{width}}  {text}")
-    for line in lines:
+    for line in lines + _annotation_lines(episode):
         print(printable(line.rstrip()))
+
+
+def _annotation_lines(episode: "Episode") -> list[str]:
+    names = {each.key: each.name for each in episode.untrimmed.segments}
+    start_ns, lines = episode.untrimmed.start_ns or 0, []
+    for each in episode.standing_edits:
+        fields = each.edit.model_dump(exclude_none=True, exclude={"failure"}) if each.edit else {}
+        if "segment" in fields:
+            fields["segment"] = names.get(fields["segment"], "a merged segment")
+        if "golden" in fields:
+            fields["golden"] = "" if fields["golden"] else "off"
+        kind = fields.pop("kind")
+        said = ", ".join(
+            f"{name[:-3]} {(value - start_ns) / 1e9:.2f} s" if name.endswith("_ns") else value
+            for name, value in fields.items()
+            if value != ""
+        )
+        lapsed = episode.review.lapsed.get(each.id)
+        ending = f" (does not apply: {lapsed})" if lapsed else ""
+        lines.append(f"  {each.id}  {each.author}  {kind}{': ' * bool(said)}{said}{ending}")
+    return ["Annotations", *lines] if lines else []
 
 
 def _rows(timeline: "Timeline") -> list[Row]:

@@ -318,6 +318,7 @@ def add_episode(
     conditions=None,
     operator="op1",
     start_ns=None,
+    number=None,
     extra=(),
     chunk_bytes=1 << 20,
 ):
@@ -327,7 +328,8 @@ def add_episode(
     `extra` are further bursts.
     """
     rig = rig if isinstance(rig, Rig) else Rig.model_validate(rig)
-    protocol, number = campaign.protocol, len(campaign.episodes())
+    protocol = campaign.protocol
+    number = len(campaign.episode_ids()) if number is None else number
     start_ns = START_NS + number * 3600 * 10**9 if start_ns is None else start_ns
     chosen = {key: values[0] for key, values in protocol.conditions.items()} | (conditions or {})
     script = protocol.script(task or next(iter(protocol.tasks)), chosen)
