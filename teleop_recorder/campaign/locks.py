@@ -33,3 +33,15 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def is_held(campaign: Campaign, name: str) -> bool:
+    """Unlike taking the lock, asking needs no right to write."""
+    try:
+        with (campaign.root / ".locks" / name).open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False

@@ -8,6 +8,7 @@ import typer
 from segment_marker.errors import TeleopError
 from teleop_recorder.cli.annotate import annotate_app
 from teleop_recorder.cli.bind import bind
+from teleop_recorder.cli.check import check
 from teleop_recorder.cli.consent import consent_app
 from teleop_recorder.cli.demo import demo
 from teleop_recorder.cli.doctor import doctor
@@ -40,6 +41,7 @@ app.command()(replay)
 app.command()(recover)
 app.command()(info)
 app.command("import")(import_bags)
+app.command()(check)
 app.command()(export)
 
 
