@@ -12,9 +12,9 @@ from teleop_recorder.export import formats, statistics
 from teleop_recorder.export.dataset import Dataset, lay_out
 from teleop_recorder.export.formats.base import write_json
 from teleop_recorder.export.grouping import Group
+from teleop_recorder.export.left_out import LeftOut
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.prepare import Job, Prepared, Work, prepare
-from teleop_recorder.export.selection import LeftOut
 from teleop_recorder.export.staging import Staging
 from teleop_recorder.export.summary import Written
 from teleop_recorder.workers.pool import Pool
@@ -25,9 +25,8 @@ Progress = Callable[[str, int, int], None]
 
 def jobs_for(template: Job, folders: list[Path], available: int) -> list[Job]:
     """The last episodes use threads, so that no core idles while they finish."""
-    share = available // len(folders)
     return [
-        replace(template, folder=folder, cores=share, threads=available if left <= available else 1)
+        replace(template, folder=folder, threads=available if left <= available else 1)
         for left, folder in zip(range(len(folders), 0, -1), folders, strict=True)
     ]
 
@@ -60,8 +59,8 @@ def write_dataset(
     # The newest episode is the likeliest to describe the robot as it stands.
     newest, root = members.episodes[-1], staging.root / members.folder
     parts = [part for episode in members.episodes for part in episode.parts]
-    layout = lay_out(root, newest.embodiment, newest.fps, parts)
-    dataset = Dataset(name, options.split, layout, parts, newest.arms)
+    layout, tasks = lay_out(root, newest.embodiment, newest.fps, parts)
+    dataset = Dataset(name, options.split, layout, parts, tasks, newest.arms)
     columns = (layout.read(part, missing=np.nan) for part in parts)
     dataset.stats = statistics.of_dataset(columns, dataset.rows, staging.scratch / ".spool")
     write_json(root / "deployment.json", newest.deployment)

@@ -6,22 +6,21 @@ An entry is one file, `EPISODE/KEY`: the content, a JSON note, the note's length
 import hashlib
 import json
 import os
+import secrets
 import shutil
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from isal.isal_zlib import crc32
 
-import segment_marker
-import teleop_recorder
+from teleop_recorder.campaign.campaign import Campaign
+from teleop_recorder.campaign.code_version import code_version
 
+FOLDER = ".cache/export"
 RESERVE_BYTES = 10 * 10**9
 """The cache shares a disk with the recorder, and never takes the last of it."""
 
@@ -29,23 +28,9 @@ _BLOCK = 1 << 18
 _TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"
 
 
-@cache
-def code_version() -> str:
-    """Changes with anything that could change a result, even between releases."""
-    digest = hashlib.sha256()
-    for library in ("av", "numpy"):
-        digest.update(metadata.version(library).encode())
-    ours = Path(teleop_recorder.__file__).parent
-    folders = [ours / name for name in ("align", "bags", "campaign", "config", "export")]
-    for folder in (*folders, Path(segment_marker.__file__).parent):
-        for path in sorted(folder.rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
 def key_of(*inputs: object) -> str:
     """`inputs` must have a complete and repeatable repr."""
-    return hashlib.sha256(repr((code_version(), inputs)).encode()).hexdigest()[:32]
+    return hashlib.sha256(repr((code_version("export", "av"), inputs)).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -79,7 +64,7 @@ class Cache:
         if size >= self.limit_bytes:
             return 0
         path = self.folder / episode_id / key
-        draft = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
+        draft = path.with_suffix(f".{secrets.token_hex(8)}")
         text = json.dumps(note).encode()
         try:
             self._create(path.parent)
@@ -126,6 +111,15 @@ class Cache:
         # Backup programs skip a folder that has this file.
         if not (tag := self.folder / "CACHEDIR.TAG").exists():
             tag.write_text(_TAG)
+
+
+def clear_cache(campaign: Campaign, episode_ids: Iterable[str]) -> None:
+    """Remove all that is kept of these episodes. Raises OSError if some of it stays."""
+    wanted = set(episode_ids)
+    for folder in (campaign.root / FOLDER).glob("*"):
+        if folder.name in wanted:
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder)
 
 
 def _reserve(folder: Path) -> int:

@@ -45,6 +45,10 @@ class Part:
     """The place of its first row in the whole dataset."""
     task_index: int = 0
 
+    @property
+    def clip_paths(self) -> list[Path]:
+        return [clip.path for clip in (*self.cameras.values(), *self.depth.values())]
+
     def text_column(self, name: str) -> list[str]:
         runs = self.texts[name]
         ends = [row for row, _ in runs[1:]] + [self.length]
@@ -53,7 +57,7 @@ class Part:
 
 @dataclass
 class Layout:
-    """What all parts of a dataset share."""
+    """What all parts of a dataset share. It goes with each job, so must not grow with them."""
 
     root: Path
     embodiment: str
@@ -62,7 +66,6 @@ class Layout:
     """Every column that any part has."""
     incomplete: list[str]
     """Those with missing values. These are stored as 0, beside a `valid.NAME` mask."""
-    tasks: dict[str, int]
 
     @property
     def columns(self) -> dict[str, Column]:
@@ -106,6 +109,7 @@ class Dataset:
     split: str
     layout: Layout
     parts: list[Part]
+    tasks: dict[str, int]
     arms: dict[str, dict[str, list[str]]]
     """For STATE and ACTION, the elements that belong to each arm."""
     stats: dict[str, Stats] = field(default_factory=dict)
@@ -115,8 +119,10 @@ class Dataset:
         return self.parts[-1].start + self.parts[-1].length
 
 
-def lay_out(root: Path, embodiment: str, fps: float, parts: list[Part]) -> Layout:
-    """Number the parts, and find the columns that hold them all."""
+def lay_out(
+    root: Path, embodiment: str, fps: float, parts: list[Part]
+) -> tuple[Layout, dict[str, int]]:
+    """Number the parts and their tasks, and find the columns that hold them all."""
     columns: dict[str, Column] = {}
     tasks: dict[str, int] = {}
     start = 0
@@ -134,7 +140,7 @@ def lay_out(root: Path, embodiment: str, fps: float, parts: list[Part]) -> Layou
         if column.dtype == "float32"
         and any(name in part.incomplete or part.columns.get(name) != column for part in parts)
     ]
-    return Layout(root, embodiment, fps, columns, incomplete, tasks)
+    return Layout(root, embodiment, fps, columns, incomplete), tasks
 
 
 def pack(parts: Sequence[Part], sizes: Sequence[float], enough: float) -> Iterator[list[Part]]:

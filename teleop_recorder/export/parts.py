@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -21,13 +20,17 @@ def imitate(rows: Rows) -> NDArray[np.bool_]:
     return ~(rows.labels.lead_up | rows.labels.by_policy)
 
 
-def make_parts(rows: Rows, spans: list[range], paths: list[Path]) -> list[Part]:
+def make_parts(
+    rows: Rows, annotations: dict[str, Any], spans: list[range], paths: list[Path]
+) -> list[Part]:
     """Writes each span's numbers to its path."""
-    values, labels, facts = _values(rows), rows.labels, _facts(rows)
-    names = [segment.name for segment in rows.timeline.segments]
+    values, labels, facts = _values(rows), rows.labels, _facts(rows, annotations)
+    segments = [annotations["segments"][number] for number in labels.segment.tolist()]
     texts = {
         "subtask": labels.instruction,
-        "segment": [names[number] for number in labels.segment.tolist()],
+        "segment": [each["name"] for each in segments],
+        "rationale": [each["rationale"] for each in segments],
+        "grasp": [each["grasp"] for each in segments],
         "failure_cause": labels.cause,
         "outcome": [str(rows.timeline.outcome)] * len(rows),
     }
@@ -93,27 +96,28 @@ def _values(rows: Rows) -> Values:
     return values | {name: (array, None) for name, array in singles.items()}
 
 
-def _facts(rows: Rows) -> dict[str, str | int]:
+def _facts(rows: Rows, annotations: dict[str, Any]) -> dict[str, str | int]:
     header = rows.header
-    nested = {
-        "conditions": header.conditions,
-        "failures": [
-            {key: value for key, value in asdict(each).items() if key not in ("seq", "key")}
-            for each in rows.timeline.failures
-        ],
-        "interjections": [asdict(each) for each in rows.timeline.interjections],
-        "calibration": rows.calibration,
-        "extrinsics": rows.extrinsics,
-        "views": {name: camera.view for name, camera in rows.rig.cameras.items()},
-    }
-    return {
+    facts = {
         "episode_id": rows.id,
         "task_name": header.task,
-        "outcome": str(rows.timeline.outcome),
         "operator": header.operator,
         "source": header.source,
         "embodiment": header.embodiment,
-        **{name: json.dumps(value) for name, value in nested.items()},
+        "conditions": header.conditions,
+        **annotations,
+        "calibration": rows.calibration,
+        "extrinsics": rows.extrinsics,
+        "views": {name: camera.view for name, camera in rows.rig.cameras.items()},
+        # These depend on the other episodes, and a release fills them in.
+        "verdict": "unchecked",
+        "checks": [],
+        "rank": 0,
+        "preferences": [],
+    }
+    return {
+        name: value if isinstance(value, str | int) else json.dumps(value)
+        for name, value in facts.items()
     }
 
 

@@ -1,6 +1,7 @@
 """All the work on one episode: align it, cut it into parts, and store its images."""
 
 import hashlib
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +13,16 @@ from teleop_recorder.align.rows import Rows, align_episode
 from teleop_recorder.bags.frames import Frames
 from teleop_recorder.bags.repair import mcap_files
 from teleop_recorder.campaign.episode import Episode
+from teleop_recorder.campaign.review import Review
 from teleop_recorder.export.cache import Cache, key_of
 from teleop_recorder.export.dataset import ACTION, STATE, Part
 from teleop_recorder.export.formats import format_named
+from teleop_recorder.export.labels import annotations_of
+from teleop_recorder.export.left_out import LeftOut
 from teleop_recorder.export.media.clips import Clip, Storage, Target, write_clip
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.parts import imitate, make_parts
 from teleop_recorder.export.recipes import Recipe
-from teleop_recorder.export.selection import LeftOut
 
 MAX_CLIPS_AT_ONCE = 4
 """Each has an encoder's memory."""
@@ -34,8 +37,7 @@ class Job:
     cache: Cache
     threads: int = 1
     """For encoding several cameras at once, where there are cores to spare."""
-    cores: int = 1
-    """This episode's share of the machine. Above its number of clips, encoders use threads."""
+    withdrawn: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -59,6 +61,8 @@ class Prepared:
     sha256: str
     """Of the bag's MCAP files, end to end."""
     annotations_sha256: str
+    annotations: dict[str, Any]
+    latencies_ns: dict[str, int]
     embodiment: str
     fps: float
     shape: dict[str, str]
@@ -74,21 +78,32 @@ class Prepared:
 
 def prepare(job: Job) -> Prepared | LeftOut:
     """A fault of the episode leaves it out. A fault of the disk being written to is raised."""
-    episode = Episode(job.folder)
     try:
         try:
-            notes = (
-                episode.annotations_file.read_bytes() if episode.annotations_file.exists() else b""
-            )
+            episode, annotations_sha256 = _as_annotated(job.folder)
             rows = align_episode(episode, job.options.causal, job.options.trim_idle)
         except OSError as error:
-            return LeftOut(episode.id, str(error))
-        return _prepare(job, rows, hashlib.sha256(notes).hexdigest())
+            return LeftOut(job.folder.name, str(error))
+        return _prepare(job, rows, episode.review, annotations_sha256)
     except TeleopError as error:
-        return LeftOut(episode.id, str(error))
+        return LeftOut(job.folder.name, str(error))
 
 
-def _prepare(job: Job, rows: Rows, annotations_sha256: str) -> Prepared:
+def _as_annotated(folder: Path) -> tuple[Episode, str]:
+    """With the hash of just the annotations that it has read, though a reviewer may be at work."""
+
+    def digest(episode: Episode) -> str:
+        file = episode.annotations_file
+        return hashlib.sha256(file.read_bytes() if file.exists() else b"").hexdigest()
+
+    while True:
+        before = digest(episode := Episode(folder))
+        _ = episode.annotations
+        if digest(episode) == before:
+            return episode, before
+
+
+def _prepare(job: Job, rows: Rows, review: Review, annotations_sha256: str) -> Prepared:
     form, recipe = format_named(job.options.format), job.recipe
     if not recipe.takes(rows.timeline.outcome):
         raise TeleopError("its outcome was changed during the export")
@@ -100,8 +115,10 @@ def _prepare(job: Job, rows: Rows, annotations_sha256: str) -> Prepared:
             else "it is too short to show any motion"
         )
     scratch = job.scratch / job.folder.name
+    shutil.rmtree(scratch, ignore_errors=True)  # A worker may have died here.
     scratch.mkdir()
-    parts = make_parts(rows, spans, [scratch / f"{n}.npy" for n in range(len(spans))])
+    annotations = annotations_of(rows.timeline, review, job.withdrawn)
+    parts = make_parts(rows, annotations, spans, [scratch / f"{n}.npy" for n in range(len(spans))])
     for name in {STATE, ACTION} & {name for part in parts for name in part.incomplete}:
         raise TeleopError(f"its {name} has values that are not finite")
     work = _store_images(job, rows, spans, parts)
@@ -121,6 +138,8 @@ def _prepare(job: Job, rows: Rows, annotations_sha256: str) -> Prepared:
         operator=rows.header.operator,
         sha256=_bag_sha256(job, scratch),
         annotations_sha256=annotations_sha256,
+        annotations=annotations,
+        latencies_ns={n: each.latency_ns for n, each in rows.timing.items() if each.latency_ns},
         embodiment=rows.header.embodiment,
         fps=rows.fps,
         shape=_shape(rows, parts[0]),
@@ -157,13 +176,12 @@ def _store_images(job: Job, rows: Rows, spans: list[range], parts: list[Part]) -
         )
         for camera, frames in streams.items()
     ]
-    at_once = max(1, min(job.threads, len(wanted), MAX_CLIPS_AT_ONCE))
+    at_once = 1 if colour.shares_file else max(1, min(job.threads, len(wanted), MAX_CLIPS_AT_ONCE))
 
     def store(number: int) -> tuple[Clip, Work]:
         part, clips, camera, frames, storage = wanted[number]
         path, shared = part.table.with_name(f"{number}.clip"), part.table.with_suffix(".all")
-        threads = min(max(job.cores // at_once, 1), 4)
-        target = Target(path, shared, camera, len(frames), rows.fps, threads)
+        target = Target(path, shared, camera, len(frames), rows.fps)
         return _clip(job, frames, storage, target, depth=clips is part.depth)
 
     total = Work()

@@ -10,15 +10,10 @@ from segment_marker.errors import TeleopError
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.consent import consents
 from teleop_recorder.campaign.episode import Episode
+from teleop_recorder.export.left_out import LeftOut
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.recipes import RECIPES
 from teleop_recorder.export.splits import Splitter
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    id: str
-    reason: str
 
 
 @dataclass(frozen=True)

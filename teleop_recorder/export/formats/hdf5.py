@@ -1,10 +1,5 @@
 """ALOHA's HDF5, as ACT and ACT++ read it: one file for each episode."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any
-
 import h5py
 import numpy as np
 from isal import isal_zlib
@@ -12,16 +7,11 @@ from isal import isal_zlib
 from teleop_recorder.bags.images import Picture
 from teleop_recorder.export.dataset import STATE, Dataset, Layout, Part
 from teleop_recorder.export.formats.base import Format, write_json
+from teleop_recorder.export.formats.hdf5_pixels import RGB, Pixels, opened, take_over
 from teleop_recorder.export.media import pictures
-from teleop_recorder.export.media.clips import (
-    Clip,
-    Storage,
-    Target,
-    read_stills,
-    still_sizes,
-    stills,
-)
+from teleop_recorder.export.media.clips import Clip, read_stills, still_sizes, stills
 from teleop_recorder.export.options import Options
+from teleop_recorder.export.reruns import run_spending
 from teleop_recorder.workers.pool import Pool
 
 QVEL = "observations/qvel"
@@ -29,44 +19,6 @@ _RENAMED = {
     STATE: "observations/qpos",
     "state.velocity": QVEL,
 }
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[h5py.File]:
-    try:
-        with h5py.File(path, "a") as file:
-            yield file
-    except RuntimeError as error:
-        # This is how h5py reports some failed writes, such as on a full disk.
-        raise OSError(f"{path}: {error}") from None
-
-
-class _Pixels:
-    """RGB arrays, straight into the file that becomes the episode's."""
-
-    layout = "rgb"
-
-    def __init__(self, target: Target) -> None:
-        self.path, self._target = target.shared, target
-        self._stack = ExitStack()
-        self._file = self._stack.enter_context(_opened(self.path))
-        self._images: Any = None
-        self._count = 0
-
-    def add(self, picture: Picture) -> None:
-        pixels = picture.rgb()
-        if self._images is None:
-            name = f"observations/images/{self._target.camera}"
-            shape = self._target.count, *pixels.shape
-            self._images = self._file.create_dataset(name, shape, "u1", chunks=(1, *pixels.shape))
-        self._images.id.write_direct_chunk((self._count, 0, 0, 0), pixels.data.cast("B"))
-        self._count += 1
-
-    def __enter__(self) -> "_Pixels":
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        self._stack.__exit__(*error)
 
 
 def deflated_chunk(picture: Picture) -> bytes:
@@ -77,7 +29,8 @@ def deflated_chunk(picture: Picture) -> bytes:
 
 
 def write(dataset: Dataset, options: Options, pool: Pool) -> None:
-    pool.run(_write_episode, ((dataset.layout, part) for part in dataset.parts))
+    jobs = [(dataset.layout, part) for part in dataset.parts]
+    run_spending(pool, _write_episode, jobs, lambda job: job[1].clip_paths)
     stats = {_path(name): each for name, each in dataset.stats.items()}
     write_json(dataset.layout.root / "stats.json", stats)
 
@@ -91,10 +44,10 @@ def _path(column: str) -> str:
 def _write_episode(job: tuple[Layout, Part]) -> None:
     layout, part = job
     path = layout.root / f"episode_{part.index}.hdf5"
-    jpegs = {name: clip for name, clip in part.cameras.items() if clip.layout != _Pixels.layout}
-    if part.cameras and not jpegs:
-        next(iter(part.cameras.values())).path.rename(path)
-    with _opened(path) as file:
+    jpegs = {name: clip for name, clip in part.cameras.items() if clip.layout != Pixels.layout}
+    if has_pixels := part.cameras and not jpegs:
+        take_over(next(iter(part.cameras.values())).path, path)
+    with opened(path, "r+" if has_pixels else "w") as file:
         file.attrs.update(part.facts, instruction=part.task, fps=layout.fps, compress=bool(jpegs))
         file.attrs["sim"] = part.facts["source"] == "simulation"
         _write_numbers(file, layout, part)
@@ -125,7 +78,7 @@ def _write_jpegs(file: h5py.File, camera: str, clip: Clip) -> list[int]:
     images = file.create_dataset(
         f"observations/images/{camera}", (len(sizes), width), "u1", chunks=(1, width)
     )
-    for row, jpeg in enumerate(_drain(clip.path)):
+    for row, jpeg in enumerate(read_stills(clip.path)):
         images.id.write_direct_chunk((row, 0), jpeg.ljust(width, b"\0"))
     return sizes
 
@@ -141,17 +94,12 @@ def _write_depth(file: h5py.File, camera: str, clip: Clip, length: int) -> None:
         compression="gzip",
     )
     images.attrs["unit"] = "m" if clip.dtype == "float32" else "mm"
-    for row, chunk in enumerate(_drain(clip.path)):
+    for row, chunk in enumerate(read_stills(clip.path)):
         images.id.write_direct_chunk((row, 0, 0), chunk)
 
 
-def _drain(path: Path) -> Iterator[bytes]:
-    yield from read_stills(path)
-    path.unlink()
-
-
 FORMAT = Format(
-    {"rgb": Storage("rgb", _Pixels, cached=False), "copy": stills(pictures.swapped_jpeg)},
+    {"rgb": RGB, "copy": stills(pictures.swapped_jpeg)},
     stills(deflated_chunk),
     write,
 )

@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -17,8 +16,9 @@ from teleop_recorder.export.formats import lerobot_common as common
 from teleop_recorder.export.formats.base import Format, in_folder, write_json
 from teleop_recorder.export.formats.lerobot_common import CHUNK, image_key
 from teleop_recorder.export.media import video
-from teleop_recorder.export.media.clips import DEPTH_STEP_MM
+from teleop_recorder.export.media.clips import DEPTH_STEP_MM, total_histogram
 from teleop_recorder.export.options import Options
+from teleop_recorder.export.reruns import run_spending
 from teleop_recorder.export.statistics import Stats
 from teleop_recorder.workers.pool import Pool
 
@@ -66,7 +66,7 @@ def write(dataset: Dataset, options: Options, pool: Pool) -> None:
         for number, group in enumerate(pack(parts, sizes, DATA_BYTES))
     ]
     jobs: list[_Job] = [*files, *joins]
-    pool.run(_write_file, jobs)
+    run_spending(pool, _write_file, jobs, _spent)
 
     features = common.features_of(dataset, options)
     for name in ("language_persistent", "language_events"):
@@ -77,13 +77,13 @@ def write(dataset: Dataset, options: Options, pool: Pool) -> None:
         for camera, clip in parts[0].depth.items():
             info = {"is_depth_map": True, "depth_unit": "m" if clip.dtype == "float32" else "mm"}
             features[_depth_key(camera)] = common.image_feature("image", clip, 1, info)
-    _write_tasks(layout)
+    _write_tasks(dataset)
     write_json(layout.root / "meta/stats.json", stats)
     write_json(
         layout.root / "meta/info.json",
         {
             "codebase_version": "v3.0",
-            **common.totals(dataset, len(layout.tasks)),
+            **common.totals(dataset, len(dataset.tasks)),
             "data_files_size_in_mb": 100,
             "video_files_size_in_mb": 200,
             "data_path": DATA_PATH,
@@ -122,6 +122,12 @@ def _videos(
     for number, group in enumerate(groups):
         target = dataset.layout.root / VIDEO_PATH.format(video_key=key, **_place(number))
         yield [part.cameras[camera].path for part in group], in_folder(target)
+
+
+def _spent(job: _Job) -> list[Path]:
+    if isinstance(job, tuple):
+        return job[0]
+    return [clip.path for part in job.parts for clip in part.depth.values()]
 
 
 def _write_file(job: _Job) -> None:
@@ -198,7 +204,7 @@ def _depth_key(camera: str) -> str:
 def _depth_stats(parts: list[Part]) -> dict[str, Stats]:
     return {
         _depth_key(camera): statistics.of_histogram(
-            np.sum([part.depth[camera].histogram for part in parts], axis=0, dtype=float),
+            total_histogram(part.depth[camera] for part in parts),
             sum(part.length for part in parts),
             DEPTH_STEP_MM / (1000 if clip.dtype == "float32" else 1),
         )
@@ -206,7 +212,7 @@ def _depth_stats(parts: list[Part]) -> dict[str, Stats]:
     }
 
 
-def _write_tasks(layout: Layout) -> None:
+def _write_tasks(dataset: Dataset) -> None:
     """LeRobot reads it with pandas, and takes the text from the frame's index."""
     kinds = {"task_index": ("int64", "int64"), "task": ("unicode", "object")}
     columns = [
@@ -215,10 +221,10 @@ def _write_tasks(layout: Layout) -> None:
     ]
     pandas = {"index_columns": ["task"], "column_indexes": [], "columns": columns}
     table = pa.table(
-        {"task_index": list(layout.tasks.values()), "task": list(layout.tasks)},
+        {"task_index": list(dataset.tasks.values()), "task": list(dataset.tasks)},
         metadata={"pandas": json.dumps(pandas)},
     )
-    pq.write_table(table, in_folder(layout.root / "meta/tasks.parquet"))
+    pq.write_table(table, in_folder(dataset.layout.root / "meta/tasks.parquet"))
 
 
 FORMAT = Format(common.COLOUR, common.DEPTH, write)

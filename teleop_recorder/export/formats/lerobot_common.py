@@ -14,7 +14,7 @@ from teleop_recorder.export import statistics
 from teleop_recorder.export.dataset import Column, Dataset, Layout, Part
 from teleop_recorder.export.formats.base import in_folder
 from teleop_recorder.export.media import pictures
-from teleop_recorder.export.media.clips import Clip, read_stills, stills
+from teleop_recorder.export.media.clips import Clip, read_stills, stills, total_histogram
 from teleop_recorder.export.media.video import CODECS, GOP, video
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.statistics import Stats
@@ -98,7 +98,7 @@ def image_stats(parts: list[Part]) -> dict[str, Stats]:
     frames = sum(part.length for part in parts)
     return {
         image_key(camera): statistics.of_histogram(
-            np.sum([part.cameras[camera].histogram for part in parts], axis=0, dtype=float), frames
+            total_histogram(part.cameras[camera] for part in parts), frames
         )
         for camera in parts[0].cameras
     }
@@ -125,4 +125,3 @@ def write_depth(root: Path, part: Part) -> None:
         with pq.ParquetWriter(in_folder(root / name), schema, **plain) as writer:
             for batch in image_batches(clip):
                 writer.write_table(pa.table([batch.field("bytes")], schema=schema))
-        clip.path.unlink()

@@ -12,6 +12,7 @@ from teleop_recorder.export.formats import lerobot_common as common
 from teleop_recorder.export.formats.base import Format, in_folder, write_json, write_lines
 from teleop_recorder.export.formats.lerobot_common import CHUNK, image_key
 from teleop_recorder.export.options import Options
+from teleop_recorder.export.reruns import map_spending, move
 from teleop_recorder.workers.pool import Pool
 
 DATA_PATH = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
@@ -22,7 +23,7 @@ SUBTASK = "annotation.human.subtask"
 
 def write(dataset: Dataset, options: Options, pool: Pool) -> None:
     layout, parts, meta = dataset.layout, dataset.parts, dataset.layout.root / "meta"
-    tasks = dict(layout.tasks)
+    tasks = dict(dataset.tasks)
     jobs = [
         (
             layout,
@@ -32,7 +33,7 @@ def write(dataset: Dataset, options: Options, pool: Pool) -> None:
         for part in parts
     ]
     with in_folder(meta / "episodes_stats.jsonl").open("w") as file:
-        file.writelines(pool.map(_write_episode, jobs))
+        file.writelines(map_spending(pool, _write_episode, jobs, lambda job: job[1].clip_paths))
     write_lines(
         meta / "tasks.jsonl", ({"task_index": n, "task": text} for text, n in tasks.items())
     )
@@ -74,7 +75,7 @@ def _write_episode(job: tuple[Layout, Part, dict[str, int]]) -> str:
     pq.write_table(table, in_folder(layout.root / DATA_PATH.format(**place)))
     for camera, clip in part.cameras.items():
         name = VIDEO_PATH.format(video_key=image_key(camera), **place)
-        clip.path.rename(in_folder(layout.root / name))
+        move(clip.path, in_folder(layout.root / name))
     common.write_depth(layout.root, part)
     # LeRobot insists that anything with "image" in its name has an image's statistics.
     stats = {

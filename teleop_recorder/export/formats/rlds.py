@@ -14,6 +14,7 @@ from teleop_recorder.export.formats.tfrecord import Encoded
 from teleop_recorder.export.media import pictures
 from teleop_recorder.export.media.clips import Clip, read_stills, still_sizes, stills
 from teleop_recorder.export.options import Options
+from teleop_recorder.export.reruns import run_spending
 from teleop_recorder.workers.pool import Pool
 
 SHARD_BYTES = 100 * 10**6
@@ -40,7 +41,8 @@ def write(dataset: Dataset, options: Options, pool: Pool) -> None:
         for number in range(len(shards))
     ]
     specs = {key: spec for key, spec, _ in _features(layout, parts[0])}
-    pool.run(_write_shard, ((layout, *each) for each in zip(shards, paths, strict=True)))
+    jobs = [(layout, *each) for each in zip(shards, paths, strict=True)]
+    run_spending(pool, _write_shard, jobs, lambda job: (c for p in job[1] for c in p.clip_paths))
     write_json(layout.root / "features.json", _nest(specs))
     write_json(layout.root / "stats.json", {_key(k): each for k, each in dataset.stats.items()})
     split = {
@@ -58,8 +60,6 @@ def _write_shard(job: tuple[Layout, list[Part], Path]) -> None:
     with path.open("wb") as file:
         for part in parts:
             tfrecord.write_example(file, {key: data for key, _, data in _features(layout, part)})
-            for _, clip, _ in _images(part):
-                clip.path.unlink()
 
 
 def _key(column: str) -> str:

@@ -1,6 +1,6 @@
 """A clip: one camera's images for one episode of the dataset, in a file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -28,7 +28,6 @@ class Target:
     camera: str
     count: int
     fps: float
-    threads: int
 
 
 class Sink(Protocol):
@@ -52,6 +51,8 @@ class Storage:
     cached: bool = True
     copies_jpeg: bool = False
     """Copying a recorded JPEG again is as quick as the cache, so only other images are cached."""
+    shares_file: bool = False
+    """It writes to `Target.shared`, so its clips are written one after another."""
 
 
 @dataclass
@@ -76,6 +77,10 @@ class Clip:
     def from_note(cls, note: dict[str, Any], path: Path) -> "Clip":
         histogram = np.array(note.pop("histogram"), np.float32)
         return cls(path, histogram=histogram, **note)
+
+
+def total_histogram(clips: Iterable[Clip]) -> NDArray[np.float64]:
+    return sum((clip.histogram for clip in clips), np.zeros(1))
 
 
 def write_clip(frames: Frames, storage: Storage, target: Target, *, depth: bool) -> Clip:

@@ -18,6 +18,7 @@ from segment_marker.errors import TeleopError
 from teleop_recorder.bags.images import Picture
 from teleop_recorder.export.media import pictures
 from teleop_recorder.export.media.clips import Storage, Target
+from teleop_recorder.export.reruns import move
 
 _BT601 = 6
 
@@ -43,7 +44,7 @@ class VideoFile:
     """The first picture sets the size. `layout` is the pixel format from then on."""
 
     def __init__(self, codec: Codec, target: Target) -> None:
-        self.path, self._codec, self._threads = target.path, codec, target.threads
+        self.path, self._codec = target.path, codec
         self._rate = Fraction(target.fps).limit_denominator(1001)
         self._tick = 1 / self._rate
         self._file = _open(self.path)
@@ -120,7 +121,7 @@ class VideoFile:
             self._start(height, width, "yuvj444p" if odd else "yuvj420p", options)
         else:
             os.environ.setdefault("SVT_LOG", "0")
-            options["svtav1-params"] = f"lp={min(self._threads, 2)}"
+            options["svtav1-params"] = "lp=1"
             self._start(height, width, "yuv420p", options)
 
     def _start(self, height: int, width: int, pix_fmt: str, options: dict[str, str]) -> None:
@@ -129,7 +130,8 @@ class VideoFile:
         self._stream = self._file.add_stream(self._codec.library, self._rate, options)
         context = self._stream.codec_context
         context.height, context.width, context.pix_fmt = height, width, pix_fmt
-        context.thread_count, context.thread_type = self._threads, "FRAME"
+        # The bytes depend on the number of threads, and a release must not depend on the machine.
+        context.thread_count = 1
         # Untagged, large videos are taken for BT.709, and all for limited range.
         context.colorspace = _BT601
         context.color_range = ColorRange.JPEG if "yuvj" in pix_fmt else ColorRange.MPEG
@@ -144,7 +146,7 @@ def video(choice: str) -> Storage:
 def join(clips: Sequence[Path], target: Path) -> None:
     """Put clips of the same settings end to end, without decoding them."""
     if len(clips) == 1:
-        clips[0].rename(target)
+        move(clips[0], target)
         return
     with _open(target) as file:
         stream, end = None, 0
@@ -154,7 +156,6 @@ def join(clips: Sequence[Path], target: Path) -> None:
                 source = clip.streams.video[0]
                 stream = stream or file.add_stream_from_template(source, opaque=True)
                 end += _append(clip.demux(source), file, stream, end)
-            path.unlink()
 
 
 def _append(packets: Iterable[Any], file: Any, stream: Any, start: int) -> int:
