@@ -20,10 +20,13 @@ _ISOLATED = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "
 class Cluster:
     process: subprocess.Popen
     address: str
+    home: str
+    """Where Ray keeps the cluster's token."""
 
     def inside(self, *argv):
         """The command line that runs `argv` beside the cluster."""
-        return ["nsenter", f"--net=/proc/{self.process.pid}/ns/net", *map(str, argv)]
+        network = f"--net=/proc/{self.process.pid}/ns/net"
+        return ["nsenter", network, "env", f"HOME={self.home}", *map(str, argv)]
 
     def kill_a_worker(self):
         """Its raylet and its workers get SIGKILL."""
@@ -38,13 +41,14 @@ def ray_cluster():
         pytest.skip("needs the right to make a network namespace, and iproute2")
     # A short path, since Ray puts sockets in it.
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
-        environment = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_TMPDIR": folder}
+        environment = os.environ | {"RAY_USAGE_STATS_ENABLED": "0"}
+        environment |= {"RAY_TMPDIR": folder, "HOME": folder}
         argv = [*_ISOLATED, sys.executable, "-m", __name__]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen(argv, env=environment, **pipes) as process:
             address = process.stdout.readline().strip()
             assert address, "Ray did not start"
-            yield Cluster(process, address)
+            yield Cluster(process, address, folder)
 
 
 def _serve():
