@@ -1,0 +1,80 @@
+// The two forms: what to record next, and a remark in the middle of an episode.
+
+import { $, fill, h } from "../common/dom.js";
+import { spaced } from "./words.js";
+
+const dialog = $("#dialog");
+
+export function closeDialog(kind) {
+  if (dialog.dataset.kind === kind) dialog.close();
+}
+
+export async function askForSetup(status, send, complain) {
+  let choices;
+  try {
+    const response = await fetch("/api/choices");
+    choices = await response.json();
+    if (!response.ok) return complain(choices.error);
+  } catch {
+    return complain("The console’s server did not answer");
+  }
+  const task = select(Object.keys(choices.tasks), status.task);
+  const operator = select(choices.operators, status.operator);
+  const conditions = Object.entries(choices.conditions).map(([key, values]) => [
+    key,
+    select(values, status.conditions[key]),
+  ]);
+  const fields = [
+    field("Task", task),
+    field("Operator", operator),
+    conditions.length > 0 && h("h3.label", "Conditions, as they are set up now"),
+    conditions.map(([key, element]) => field(spaced(key), element)),
+  ];
+  open("setup", "Next episode", fields, "Apply", () => {
+    const changed = (element, was) => (element.value && element.value !== was ? element.value : undefined);
+    const chosen = conditions.filter(([, element]) => element.value);
+    const differs = chosen.some(([key, element]) => changed(element, status.conditions[key]));
+    const change = {
+      task: changed(task, status.task),
+      operator: changed(operator, status.operator),
+      conditions: differs ? Object.fromEntries(chosen.map(([key, each]) => [key, each.value])) : undefined,
+    };
+    if (Object.values(change).some(Boolean)) send({ kind: "setup", ...change });
+  });
+}
+
+export function askForInterjection(send) {
+  const text = h("input", { maxlength: 2000, required: true, autocomplete: "off", "aria-label": "Interjection", placeholder: "A little to the left" });
+  const hint = h("p.muted", "It is timed when you send it. Keys do not mark while you type; Ctrl-S stops.");
+  open("interjection", "Interjection", [text, hint], "Send", () => send({ kind: "interject", text: text.value }));
+}
+
+function select(values, current) {
+  const unset = !values.includes(current) && h("option", { value: "" }, "not set");
+  return h("select", { value: unset ? "" : current }, unset, values.map((value) => h("option", { value }, value)));
+}
+
+function field(name, control) {
+  control.setAttribute("aria-label", name);
+  return h("label.field", h("span.clip", name), control);
+}
+
+function open(kind, title, fields, verb, submit) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    dialog.close();
+    submit();
+  };
+  const actions = h(
+    "div.actions",
+    h("button.btn.ghost", { type: "button", onclick: () => dialog.close() }, "Cancel"),
+    h("button.btn.primary", verb),
+  );
+  dialog.close();
+  dialog.dataset.kind = kind;
+  fill(dialog, h("form", { onsubmit }, h("h2", title), fields, actions));
+  // Not modal, so that Stop stays within reach.
+  dialog.show();
+}
+
+addEventListener("keydown", (event) => event.key === "Escape" && dialog.close());

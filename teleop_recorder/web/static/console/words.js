@@ -1,0 +1,17 @@
+export const inEpisode = (status) => ["recording", "recovering"].includes(status?.state);
+
+/** Names such as human_interruption, for reading. */
+export const spaced = (name) => name.replaceAll("_", " ");
+
+export const pairs = (conditions) =>
+  Object.entries(conditions).map(([key, value]) => `${spaced(key)}: ${value}`);
+
+export function clock(seconds) {
+  const whole = Math.floor(seconds);
+  return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
+}
+
+export function duration(minutes) {
+  if (minutes < 120) return `${Math.floor(minutes)} min`;
+  return minutes < 6000 ? `${Math.floor(minutes / 60)} h` : "over 99 h";
+}
