@@ -57,11 +57,17 @@ class Catalog:
         pool: Pool | None = None,
         ids: Iterable[str] | None = None,
         progress: Callable[[str, int, int], None] = lambda *_: None,
+        quick: bool = False,
     ) -> list[str]:
-        """Read what is new or changed, among `ids` or in all. Gives those ids."""
+        """Read what is new or changed, among `ids` or in all. Gives those ids.
+
+        `quick` takes a third of the time, by trusting that no closed bag was damaged in place.
+        """
         self._rules = _rules(self.campaign)
         wanted = None if ids is None else list(ids)
-        unread = [] if wanted == [] else self._healing(lambda: self._unread(wanted), bool(wanted))
+        if wanted == []:
+            return []
+        unread = self._healing(lambda: self._unread(wanted, quick), refill=bool(wanted))
         batches = (unread[start : start + _BATCH] for start in range(0, len(unread), _BATCH))
         marks = ", ".join("?" * (len(Entry._fields) + 3))
         for number, rows in enumerate((pool or Inline()).map(_read_rows, batches)):
@@ -121,7 +127,7 @@ class Catalog:
                 batch,
             )
 
-    def _unread(self, ids: list[str] | None) -> list[_Unread]:
+    def _unread(self, ids: list[str] | None, quick: bool) -> list[_Unread]:
         """Also drops the rows of episodes that are gone."""
         sql, values = Filter(ids=ids or ()).as_sql()
         stored = self._database.read(
@@ -134,8 +140,13 @@ class Catalog:
             return []
         with Signer(folder) as signer:
             for name, signature, files, is_readable in stored:
-                # A folder that is still being filled may have gained a file.
-                if signer.sign(name, files if is_readable else signer.bag_files(name)) == signature:
+                if not is_readable:  # a folder that is being filled may have gained a file
+                    is_same = signature == signer.sign(name, signer.bag_files(name))
+                elif quick:
+                    is_same = signature.endswith(signer.sign_annotations(name))
+                else:
+                    is_same = signature == signer.sign(name, files)
+                if is_same:
                     present.discard(name)
             listed = ((name, signer.bag_files(name)) for name in sorted(present))
             return [(folder.absolute() / n, files, signer.sign(n, files)) for n, files in listed]
@@ -185,11 +196,9 @@ def _decoded(row: tuple[Any, ...]) -> tuple[Any, ...]:
 
 @lru_cache(maxsize=20_000)
 def _needs_any(wanted: str, *facts: Any) -> bool:
-    *first, checks, causes, explained = facts
-    outcome, held, decision, gate = first
-    found = needs_by_facts(
-        outcome, held, decision, gate, json.loads(checks), json.loads(causes), explained
-    )
+    outcome, held, decision, gate, *lists, explained = facts
+    checks, causes = (tuple(json.loads(each)) for each in lists)
+    found = needs_by_facts(outcome, held, decision, gate, checks, causes, explained)
     return not set(found).isdisjoint(json.loads(wanted))
 
 

@@ -1,7 +1,7 @@
 """Whose eyes an open review needs."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, get_args
 
 from teleop_recorder.campaign.campaign import Campaign
@@ -20,13 +20,14 @@ def needs(entry: Entry) -> tuple[Expertise, ...]:
     return needs_by_facts(*facts, entry.explained)
 
 
+@lru_cache(maxsize=4096)
 def needs_by_facts(
     outcome: str | None,
     held: bool,
     decision: str | None,
     gate: str | None,
-    checks: Sequence[str],
-    causes: Sequence[str],
+    checks: tuple[str, ...],
+    causes: tuple[str, ...],
     explained: bool,
 ) -> tuple[Expertise, ...]:
     if held and decision != "reject":

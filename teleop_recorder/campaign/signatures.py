@@ -4,10 +4,7 @@ No program can set a file's ctime back, so any write shows.
 """
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
-
-ANNOTATIONS = "annotations.jsonl"
 
 
 class Signer:
@@ -36,15 +33,17 @@ class Signer:
 
     def sign(self, episode_id: str, bag_files: str) -> str:
         """The bag's signature, a `+`, and the annotations'."""
-        bag = self._stats(episode_id, bag_files.split("/"))
-        return f"{bag}+{self._stats(episode_id, (ANNOTATIONS,))}"
-
-    def _stats(self, episode_id: str, names: Iterable[str]) -> str:
         text = ""
-        for name in names:
-            try:
-                found = os.stat(f"{episode_id}/{name}", dir_fd=self._folder)
-                text += f"{found.st_size}:{found.st_ctime_ns},"
-            except OSError:
-                text += "-,"
-        return text
+        for name in bag_files.split("/"):
+            text += self._stat(f"{episode_id}/{name}")
+        return text + self.sign_annotations(episode_id)
+
+    def sign_annotations(self, episode_id: str) -> str:
+        return "+" + self._stat(f"{episode_id}/annotations.jsonl")
+
+    def _stat(self, path: str) -> str:
+        try:
+            found = os.stat(path, dir_fd=self._folder)
+        except OSError:
+            return "-,"
+        return f"{found.st_size}:{found.st_ctime_ns},"

@@ -22,7 +22,7 @@ def campaign_status(campaign: Campaign, catalog: Catalog | None = None) -> dict[
     """A `catalog` that is given is taken as it is."""
     if catalog is None:
         with Catalog(campaign) as own:
-            own.refresh()
+            own.refresh(quick=True)
             return campaign_status(campaign, own)
     protocol, agreed, everything = campaign.protocol, consents(campaign), catalog.entries()
     unreadable = [each for each in everything if each.problem]

@@ -25,7 +25,7 @@ def status(campaign: CampaignFolder, as_json: AsJson = False) -> None:
     gc.disable()  # it would walk every entry many times over, and free nothing
     with Catalog(found := Campaign(campaign)) as catalog:
         with Progress() as progress:
-            catalog.refresh(progress=progress)
+            catalog.refresh(progress=progress, quick=True)
         facts = campaign_status(found, catalog)
     if as_json:
         print(json.dumps(facts, indent=1))
