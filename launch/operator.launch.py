@@ -21,7 +21,7 @@ def nodes(given: Given) -> list[NodeSpec]:
         given["task"],
         None,
         given.pairs("conditions"),
-        given.flag("console"),
+        given.flag("panel"),
     )
     found = operator_nodes(session, recorder=given.flag("recorder"))
     return placed(found, use_sim_time=session.rig.use_sim_time)

@@ -1,4 +1,4 @@
-"""Record episodes: the cameras, the driven arms, the operator's buttons and the recorder."""
+"""Record episodes: the cameras, the driven arms, the buttons, the recorder and the console."""
 
 from launch import LaunchDescription
 
@@ -11,6 +11,12 @@ ARGUMENTS = {
     **TASK,
     "operator": ("The operator's id, as given to `teleop consent grant`.", None),
     "buttons": ("Start the operator node; false leaves it to operator.launch.py.", "true"),
+    "console": ("Serve the operator's console to a browser.", "true"),
+    "console_host": (
+        "The console's address. Any but loopback needs a token: $TELEOP_TOKEN, or one is made.",
+        "127.0.0.1",
+    ),
+    "console_port": ("The console's port; empty takes the usual one, or the next free.", ""),
     **PLACE,
 }
 
@@ -22,9 +28,10 @@ def nodes(given: Given) -> list[NodeSpec]:
         given["task"],
         given["operator"],
         given.pairs("conditions"),
-        given.flag("console"),
+        given.flag("panel"),
     )
-    return record_nodes(session, given.flag("buttons"))
+    address = given["console_host"], given.whole("console_port") if given["console_port"] else None
+    return record_nodes(session, given.flag("buttons"), address if given.flag("console") else None)
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from launch import LaunchDescription
 
-from segment_marker.errors import TeleopError
 from teleop_recorder.capture.bringup.launching import Given, launch_description
 from teleop_recorder.capture.bringup.spec import NodeSpec
 from teleop_recorder.sim.bringup import sim_nodes
@@ -18,15 +17,9 @@ ARGUMENTS = {
 }
 
 
-def whole(given: Given, name: str) -> int:
-    if not (value := given.number(name)).is_integer():
-        raise TeleopError(f"{name}:={given[name]} should be a whole number")
-    return int(value)
-
-
 def nodes(given: Given) -> list[NodeSpec]:
     truth = Path(given["truth"]) if given["truth"] else None
-    return sim_nodes(whole(given, "episodes"), whole(given, "seed"), given["faults"], truth)
+    return sim_nodes(given.whole("episodes"), given.whole("seed"), given["faults"], truth)
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,4 +1,4 @@
-"""The operator node's whole logic: the button table joined to the recorder and the arms.
+"""The operator node's whole logic: the button table joined to the other nodes.
 
 Pure: events and their times go in, and messages and cues for sounds come out through `send`.
 """
@@ -7,13 +7,26 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
+from segment_marker.choices import Book, Choice, Chooser
 from segment_marker.gestures import Gesture, Moment, Recogniser
-from segment_marker.machine import GUARD_NS, Machine, Script
+from segment_marker.machine import GUARD_NS, Machine
 from segment_marker.marks import Mark
-from segment_marker.messages import ArmsState, Drive, RecorderState, State, Status
-from segment_marker.peers import DRIVE_PERIOD_NS, ArmsLink, RecorderLink
-from segment_marker.prompts import Cue, cue_of, describe
+from segment_marker.messages import (
+    ArmsState,
+    Drive,
+    Guidance,
+    RecorderState,
+    Request,
+    State,
+    Status,
+    Suggestion,
+)
+from segment_marker.peers import DRIVE_PERIOD_NS, ArmsLink, RecorderLink, StewardLink
+from segment_marker.prompts import Cue, cue_of, cue_of_choice, cue_of_verdict, describe
+from segment_marker.requests import pressed_at, refusal_of
+from segment_marker.script import Script
 from segment_marker.settings import clean_text
+from segment_marker.teller import Teller
 from segment_marker.timeline import build_timeline
 
 Output = Mark | Drive | Status | Cue
@@ -24,8 +37,13 @@ _LATCH: _Button = ("", "latched")
 
 @dataclass(frozen=True)
 class Setup:
-    script: Script | None
+    book: Book | None
     """None when nothing is recorded, and only the arms are driven."""
+    choice: Choice | None = None
+    stored_trial: Callable[[str], Guidance | None] | None = None
+    """Given when there is a steward."""
+    forgetful: bool = False
+    """`book` keeps nothing through a restart."""
     driven: bool = False
     needs_recorder: bool = True
     session: str = ""
@@ -44,11 +62,13 @@ class Controller:
         new_token: Callable[[], str],
     ) -> None:
         self.setup = setup
-        self.machine = Machine(setup.script or Script("", "", ()), new_id)
-        self.buttons = Recogniser(self._situation, self._gesture)
+        now_ns = now().steady_ns
+        self.chooser = setup.book and setup.choice and Chooser(setup.book, setup.choice, now_ns)
+        self.steward = setup.stored_trial and StewardLink(setup.stored_trial, now_ns)
+        self.machine = Machine(self.chooser.script if self.chooser else Script("", "", ()), new_id)
+        self.buttons = Recogniser(self._situation, self._gesture, self._has_choice)
         self.recorder = RecorderLink()
         self.arms = ArmsLink(new_token)
-        self.status: Status | None = None
         self.resumed = False
         """Marks from before this node started were taken over."""
         self._now, self._send = now, send
@@ -60,12 +80,16 @@ class Controller:
         self._stopped_ns: int | None = None
         self._drive: tuple[str | None, bool] | None = None
         self._drive_due_ns = 0
-        self._shown: object = None
+        self._teller = Teller(send, setup.session)
+
+    @property
+    def status(self) -> Status | None:
+        return self._teller.status
 
     @property
     def deadline_ns(self) -> int | None:
         drive_ns = self._drive_due_ns if self.setup.driven else None
-        parts = (self.buttons, self.recorder, self.arms)
+        parts = (self.buttons, self.recorder, self.arms, self._teller)
         deadlines = (drive_ns, *(part.deadline_ns for part in parts))
         return min((each for each in deadlines if each is not None), default=None)
 
@@ -82,6 +106,29 @@ class Controller:
         if action == "engage":
             return self._engage(at)
         return self._press(action, at)
+
+    def request(self, request: Request, received: Moment) -> None:
+        """Obey a screen, or say why not."""
+        action, at = request.action, pressed_at(request, received, self.setup.sim_time)
+        if action == "stop":
+            self._refuse(action, self._stop(at))
+        changes = (request.task, request.operator, request.conditions) != (None, None, None)
+        if changes and (refusal := self._amend(request)):
+            self._refuse("change", refusal)
+            return
+        if action and action != "stop":
+            refusal = refusal_of(request, self.machine, self.setup.driven)
+            ended_ns = self._ended.wall_ns - GUARD_NS if self._ended else 0
+            if at.wall_ns < max(self._started_wall_ns, ended_ns):
+                refusal = refusal or "the episode changed during the press"
+            self._refuse(action[:80], refusal or self.act(action, at))
+
+    def hear_steward(self, guidance: Guidance) -> None:
+        if self.steward:
+            before = self.steward.latest
+            self.steward.hear(guidance, self._now().steady_ns)
+            if guidance.verdict and before and guidance.verdict != before.verdict:
+                self._send(cue_of_verdict(guidance.verdict))
 
     def interject(self, text: str, at: Moment) -> str | None:
         if self.machine.timeline.running and at.wall_ns < self._started_wall_ns:
@@ -111,6 +158,8 @@ class Controller:
         if adopt:
             self.machine.resume(stored)
             self.resumed = True
+            if self.steward and stored[0].task:
+                self.steward.note_start(stored[0].task, stored[0].episode)
         for mark in state.marks:
             if mark.kind == "cut" and mark.episode == self.machine.episode:
                 cut = Moment(mark.stamp_ns, mark.log_ns, now.steady_ns)
@@ -123,6 +172,8 @@ class Controller:
                 self.alert("recorder", "The last episode was cut short, as the recorder died")
         if adopt and self.machine.timeline.running:
             self._take_over(now)
+        elif adopt and self.setup.forgetful and self._differs():
+            self.alert("recorder", "The last episode had another task, operator or conditions")
 
     def hear_arms(self, state: ArmsState) -> None:
         now, engaged = self._now(), self.arms.engagement
@@ -139,12 +190,15 @@ class Controller:
             engaged = self.arms.engagement
             self.recorder.tick(now.steady_ns)
             self.arms.tick(now.steady_ns)
+            if self.steward:
+                self.steward.tick(now.steady_ns)
             if engaged and not self.arms.engagement:
                 self._arms_held(now)
             if self.recorder.dead:
                 self._interrupt("the recorder stopped answering", now)
             self.buttons.tick(now.steady_ns)
         self._send_drive(now)
+        self._review(now)
         self._send_status(now)
 
     def close(self) -> None:
@@ -157,6 +211,23 @@ class Controller:
 
     def _situation(self) -> tuple[State, Hashable]:
         return self.machine.state, (self.machine.episode, self.machine.timeline.running)
+
+    def _has_choice(self) -> bool:
+        # A single pedal's hold must stay `engage` for as long as the arms need it.
+        engaged = self.arms.engagement or not self.setup.driven
+        return self.machine.can_skip or bool(self._offer and engaged)
+
+    @property
+    def _between(self) -> bool:
+        return self.machine.state in ("waiting", "ready")
+
+    @property
+    def _offer(self) -> Suggestion | None:
+        return self.chooser.offer if self.chooser and self._between else None
+
+    def _refuse(self, action: str, refusal: str | None) -> None:
+        if refusal:
+            self._send(Cue("refused", f"{action} ignored: {refusal}"))
 
     def _gesture(self, gesture: Gesture) -> None:
         action = gesture.action
@@ -178,30 +249,83 @@ class Controller:
             refusal = self.act(action, gesture.at, gesture.button)
         else:
             refusal = "the episode changed during the press"
-        if refusal and action != "release":
-            self._send(Cue("refused", f"{action} ignored: {refusal}"))
+        if action != "release":
+            self._refuse(action, refusal)
 
     def _in_guard(self, at: Moment) -> bool:
         # On the wall clock, because simulation time may stand still.
         return self._ended is not None and abs(at.wall_ns - self._ended.wall_ns) < GUARD_NS
 
+    def _amend(self, request: Request) -> str | None:
+        if not self.chooser:
+            return "no campaign is being recorded"
+        if not self._between:
+            return (
+                "finish the episode first"
+                if self.machine.timeline.running
+                else "name the cause first"
+            )
+        now, before = self._now(), self.chooser.choice
+        return self.chooser.amend(request, now.steady_ns) or self._chosen(before, now)
+
+    def _answer(self, chooser: Chooser, agreed: bool, at: Moment) -> str | None:
+        now, before = self._now(), chooser.choice
+        if self._offer:
+            return chooser.answer(agreed, at.steady_ns, now.steady_ns) or self._chosen(before, now)
+        return chooser.unstage(now.steady_ns) or self._chosen(before, now)
+
+    def _chosen(self, before: Choice, now: Moment) -> None:
+        if self.chooser and self.chooser.choice != before:
+            self._send(cue_of_choice(before, self.chooser.choice))
+        self._review(now)
+
+    def _review(self, now: Moment) -> None:
+        """Bring the machine up to date with what was chosen, and make any offer that is due."""
+        if not (chooser := self.chooser):
+            return
+        machine, suggestion = self.machine, None
+        machine.script, machine.operator = chooser.script, chooser.choice.operator
+        machine.staged = chooser.choice.staged is not None
+        if self.steward and self._between:
+            failed = machine.timeline.failures or machine.timeline.staged
+            suggestion = self.steward.suggestion(
+                machine.script.task, machine.episode if failed else None
+            )
+        self.alert("memory", chooser.review(self._between, suggestion, now.steady_ns))
+
     def _press(self, action: str, at: Moment) -> str | None:
-        if self.setup.script is None:
+        if not (chooser := self.chooser):
             return "no campaign is being recorded"
         machine, waiting_for = self.machine, self._waiting_for(at)
+        if self._between and action == "fail" and (self._offer or machine.staged):
+            return self._answer(chooser, False, at)
+        if self._between and action == "advance":
+            if self._offer and not chooser.came_before_offer(at.steady_ns):
+                return self._answer(chooser, True, at)
+            if chooser.changed_since(at.steady_ns):
+                return "the task or conditions changed during the press"
         machine.can_start = not waiting_for
-        state, shown = machine.state, machine.shown_cause
+        state, shown = machine.state, (machine.shown_cause, machine.passed)
         marks = machine.press(action, at.ros_ns, guard=not self.setup.sim_time)
-        if marks and marks[0].kind == "start":
+        starts = bool(marks) and marks[0].kind == "start"
+        if starts:
             self.alert("recorder", None)
             self._started_wall_ns = min(at.wall_ns, self._now().wall_ns)
             marks += machine.press("intervene", at.ros_ns) if self._interveners else []
         self._publish(marks, at)
+        if starts:
+            chooser.started()
+            machine.staged = False
+            if self.steward:
+                self.steward.note_start(machine.script.task, marks[0].episode)
         if marks:
             return None
-        if machine.shown_cause != shown or (action, state) == ("fail", "awaiting_cause"):
+        picked = (machine.shown_cause, machine.passed) != shown
+        if picked or (action, state) == ("fail", "awaiting_cause"):
             self._send(Cue("pick"))
             return None
+        if action == "skip" and state == "recording":
+            return "the next segment is not optional"
         if action == "advance" and state == "waiting":
             return f"waiting for {'; '.join(waiting_for)}"
         if action == "advance" and state == "awaiting_cause":
@@ -249,15 +373,18 @@ class Controller:
             self._publish(self.machine.end_intervention(at.ros_ns), at)
         return None
 
-    def _take_over(self, now: Moment) -> None:
+    def _differs(self) -> bool:
+        """The newest episode was started under other settings than ours."""
         start, script = self.machine.marks[0], self.machine.script
+        was = start.task, start.conditions, start.operator, start.protocol
+        ours = script.task, dict(script.conditions), self.machine.operator, script.protocol
+        return any(then not in (None, since) for then, since in zip(was, ours, strict=True))
+
+    def _take_over(self, now: Moment) -> None:
         if self.setup.driven and not self.arms.engagement:
             self._interrupt("the operator node restarted, which stopped the arms", now)
-        elif (start.task or script.task) != script.task or start.conditions not in (
-            None,
-            dict(script.conditions),
-        ):
-            self._interrupt("the operator node restarted with another task or conditions", now)
+        elif self._differs():
+            self._interrupt("the operator node restarted with other settings", now)
         elif not self._interveners:
             self._publish(self.machine.end_intervention(now.ros_ns), now)
 
@@ -287,8 +414,12 @@ class Controller:
         setup, reasons = self.setup, []
         if setup.sim_time and now.ros_ns == 0:
             reasons.append("simulation time on /clock")
-        if setup.script and setup.needs_recorder:
+        if self.chooser and setup.needs_recorder:
             reasons += self.recorder.waiting_for
+        if self.steward:
+            reasons += self.steward.waiting_for(self.machine.script.task)
+        if self.chooser and (missing := self.chooser.script.missing):
+            reasons.append(f"a value for {', '.join(f'{{{key}}}' for key in missing)}")
         return reasons + (self.arms.waiting_for if setup.driven else [])
 
     def _send_drive(self, now: Moment) -> None:
@@ -298,32 +429,31 @@ class Controller:
             self._emit(self.arms.drive(level[1], now.steady_ns))
 
     def _send_status(self, now: Moment) -> None:
-        machine, recorder, arms = self.machine, self.recorder, self.arms
+        machine, recorder, arms, offer = self.machine, self.recorder, self.arms, self._offer
         waiting_for = self._waiting_for(now)
-        machine.can_start = not waiting_for and self.setup.script is not None
+        if offer and self.chooser and not self.chooser.picking:
+            waiting_for.append("you to confirm or decline the suggestion")
+        machine.can_start = not waiting_for and self.chooser is not None
         held = [f"The arms are holding: {arms.trouble}"] if arms.trouble else []
+        checking = self.steward.alerts if self.steward else []
         minutes = recorder.state.disk_minutes if recorder.state else None
         facts: dict[str, Any] = {
             "waiting_for": waiting_for,
-            "alerts": [*held, *recorder.alerts, *self._alerts.values()],
+            "alerts": [*held, *recorder.alerts, *self._alerts.values(), *checking],
             "arms": (arms.state.state if arms.state else "silent") if self.setup.driven else None,
             "disk_minutes": None if minutes is None else minutes // 1,
             "intervening": bool(self._interveners),
+            "suggestion": offer,
         }
-        shown = facts, machine.episode, len(machine.marks), machine.shown_cause
-        if shown == self._shown:
-            return
-        before, status = self.status, describe(machine, facts)
-        self._shown, self.status = shown, status
-        if status != before:
-            self._emit(status)
-        for alert in status.alerts:
-            if before is None or _gist(alert) not in map(_gist, before.alerts):
-                self._send(Cue("alert", alert))
-        if before and (before.state, status.state) == ("waiting", "ready"):
-            self._send(Cue("ready"))
-
-
-def _gist(alert: str) -> str:
-    """An alert whose figures change is still the same alert."""
-    return "".join(character for character in alert if character.isalpha())
+        choice, has_choice = self.chooser.choice if self.chooser else None, self._has_choice
+        shown = (
+            facts,
+            choice,
+            machine.episode,
+            len(machine.marks),
+            machine.shown_cause,
+            machine.passed,
+        )
+        self._teller.tell(
+            shown, lambda: describe(machine, choice, has_choice(), facts), now.steady_ns
+        )

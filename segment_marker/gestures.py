@@ -98,13 +98,17 @@ class Recogniser:
     """A press means what it meant when the button went down, and gives at most one action.
 
     `situation` gives the state, and a context that comes back with the press's gesture.
+    `choice` tells whether there is something to skip or decline.
     """
 
     def __init__(
-        self, situation: Callable[[], tuple[State, Hashable]], emit: Callable[[Gesture], None]
+        self,
+        situation: Callable[[], tuple[State, Hashable]],
+        emit: Callable[[Gesture], None],
+        choice: Callable[[], bool] = bool,
     ) -> None:
         self._situation = situation
-        self._emit = emit
+        self._emit, self._choice = emit, choice
         self._presses: dict[tuple[str, str], _Press] = {}
 
     @property
@@ -165,7 +169,7 @@ class Recogniser:
 
     def _begin(self, edge: Edge) -> None:
         state, context = self._situation()
-        tap, hold = meaning(edge.binding, state)
+        tap, hold = meaning(edge.binding, state, self._choice())
         press = self._presses[_key(edge)] = _Press(edge, tap, hold, context, edge.at.steady_ns)
         if edge.doubtful and tap != "stop":
             # Only a prompt release shows that it was a press, and it never moves an arm.

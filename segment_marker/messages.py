@@ -25,7 +25,7 @@ class Suggestion(BaseModel):
 
 
 class Status(SessionMessage):
-    """From the operator node, latched: everything a screen needs."""
+    """From the operator node, latched, on every change and once a second: all a screen needs."""
 
     TOPIC = "teleop/status"
 
@@ -66,7 +66,9 @@ class Request(SessionMessage):
     age_ns: int = Field(default=0, ge=0, description="From the press until this was sent.")
     task: str | None = None
     operator: str | None = None
-    conditions: dict[str, str] | None = None
+    conditions: dict[str, str] | None = Field(
+        default=None, description="Those left out stay as they are; an empty value unsets one."
+    )
 
 
 class Notice(SessionMessage):
@@ -104,6 +106,10 @@ class Guidance(SessionMessage):
     failure_share: float | None = None
     failure_band: tuple[float, float] | None = None
     waiting_for: list[str] = Field(default=[], description="Why recording must not go on.")
+    episodes_left: int | None = Field(
+        default=None, description="How many may start after `after` until the trial passes."
+    )
+    trial_problems: list[str] = Field(default=[], description="Empty while it has not failed.")
     alerts: list[str] = []
 
 

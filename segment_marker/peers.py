@@ -1,14 +1,17 @@
-"""What the operator node believes about the recorder and the arms. Times are on a steady clock."""
+"""What the operator node believes about the other nodes. Times are on a steady clock."""
 
+from collections import deque
 from collections.abc import Callable
 
-from segment_marker.messages import ArmsState, Drive, RecorderState
+from segment_marker.messages import ArmsState, Drive, Guidance, RecorderState, Suggestion
 
 RECORDER_LATE_NS = 2_500_000_000
 RECORDER_DEAD_NS = 5_000_000_000
 """A disk stall can hold the recorder's state back for 4 s with nothing lost."""
 ARMS_DEAD_NS = 1_500_000_000
 DRIVE_PERIOD_NS = 200_000_000
+STEWARD_SILENT_NS = 30_000_000_000
+"""Long, since it runs only when nothing else wants to."""
 
 
 class RecorderLink:
@@ -44,6 +47,65 @@ class RecorderLink:
         if self.late:
             return ["The recorder has stopped" if self.dead else "The recorder is not answering"]
         return self.state.alerts if self.state else []
+
+
+class StewardLink:
+    """Recording goes on without the steward, unless the trial episode is known to have failed.
+
+    `stored` gives what is known of a task's trial before the steward has spoken of it.
+    """
+
+    def __init__(self, stored: Callable[[str], Guidance | None], now_ns: int) -> None:
+        self.latest: Guidance | None = None
+        self.silent = False
+        self._stored, self._heard_ns = stored, now_ns
+        self._by_task: dict[str, Guidance] = {}
+        self._started: deque[tuple[str, str]] = deque(maxlen=100)
+
+    def hear(self, guidance: Guidance, now_ns: int) -> None:
+        self.latest, self._heard_ns, self.silent = guidance, now_ns, False
+        if guidance.task:
+            self._by_task[guidance.task] = guidance
+
+    def tick(self, now_ns: int) -> None:
+        self.silent = now_ns - self._heard_ns >= STEWARD_SILENT_NS
+
+    def note_start(self, task: str, episode: str) -> None:
+        if (task, episode) not in self._started:
+            self._started.append((task, episode))
+
+    def about(self, task: str) -> Guidance:
+        if task not in self._by_task:
+            self._by_task[task] = self._stored(task) or Guidance()
+        return self._by_task[task]
+
+    def suggestion(self, task: str, failed_episode: str | None) -> Suggestion | None:
+        """It may be an episode old, or a quick operator would never get one."""
+        guidance = self.about(task)
+        if self.silent or self.waiting_for(task) or not (suggestion := guidance.suggestion):
+            return None
+        if failed_episode and failed_episode > (guidance.after or ""):
+            # That failure is not counted yet, and may be the one that was wanted.
+            return Suggestion(conditions=suggestion.conditions)
+        return suggestion
+
+    def waiting_for(self, task: str) -> list[str]:
+        guidance = self.about(task)
+        if guidance.waiting_for or guidance.episodes_left is None:
+            return guidance.waiting_for
+        # Counted here, so that quick episodes cannot outrun the steward. Ids sort by time.
+        since = sum(its == task and id_ > (guidance.after or "") for its, id_ in self._started)
+        if since < guidance.episodes_left:
+            return []
+        if guidance.trial_problems or self.silent:
+            return guidance.trial_problems
+        return ["the trial episode's result, before any more are recorded"]
+
+    @property
+    def alerts(self) -> list[str]:
+        if self.silent:
+            return ["Episodes are not being checked: the steward is not answering"]
+        return self.latest.alerts if self.latest else []
 
 
 class ArmsLink:

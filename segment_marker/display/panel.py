@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 from segment_marker.display.letters import large
 from segment_marker.errors import printable
-from segment_marker.messages import Status
+from segment_marker.messages import Guidance, Quota, Status
+from segment_marker.prompts import listed
 
 Line = tuple[str, str]
 """An SGR style, and text."""
@@ -20,7 +21,8 @@ _BANDS = {
     "recovering": "30;43",
     "awaiting_cause": "97;44",
 }
-_HEIGHT = 17
+_VERDICTS = {"pass": "32", "warn": "33", "fail": "1;97;41"}
+_HEIGHT = 21
 _UNBROKEN = "\0"
 """A space at which a line is not wrapped."""
 
@@ -34,6 +36,7 @@ class View:
     pedals: tuple[str, ...] = ()
     """The bindings that have a tap and a hold on some device."""
     keys: Mapping[str, str] = field(default_factory=dict)
+    guidance: Guidance | None = None
 
 
 def _centred(text: str, columns: int) -> str:
@@ -57,6 +60,8 @@ def _wrapped(style: str, text: str, columns: int, most: int) -> list[Line]:
 def _headline(status: Status) -> str:
     if status.intervening:
         return "you drive"
+    if status.suggestion:
+        return "stage?" if status.suggestion.staged else "set up"
     match status.state:
         case "recording":
             return status.segment or "recording"
@@ -73,12 +78,54 @@ def _facts(status: Status) -> str:
     running = status.step and f"● REC {status.step[0]}/{status.step[1]}"
     facts = (
         running,
+        status.staged and "STAGED FAILURE",
         status.task,
+        status.operator,
         status.outcome and f"last: {status.outcome}",
         status.arms and f"arms: {status.arms}",
         status.disk_minutes is not None and f"disk: {status.disk_minutes:.0f} min",
     )
     return "   ".join(fact for fact in facts if fact)
+
+
+def briefing_lines(status: Status) -> list[str]:
+    labels = {"reset": "Reset", "start_state": "Start", "success": "Success"}
+    texts = status.briefing.model_dump() if status.briefing else {}
+    return [f"{label}: {texts[key]}" for key, label in labels.items() if texts.get(key)]
+
+
+def _quota(quota: Quota) -> str:
+    if quota.unit == "hours":
+        return f"{quota.label} {quota.done:.2f}/{quota.target:g} h"
+    return f"{quota.label} {quota.done:.0f}/{quota.target:.0f}"
+
+
+def _guidance(view: View, status: Status, columns: int) -> list[Line]:
+    """The most needed first, since a small window drops the rest."""
+    guidance, lines = view.guidance or Guidance(), []
+    if status.suggestion and (others := [w for w in status.waiting_for if "suggestion" not in w]):
+        lines += _wrapped("", f"Waiting for {'; '.join(others)}", columns, 1)
+    if verdict := guidance.verdict:
+        which = "Last" if verdict.episode == status.episode and not status.step else "Earlier"
+        text = "; ".join([f"{which} episode: {verdict.verdict.upper()}", *verdict.findings])
+        lines += _wrapped(
+            _VERDICTS[verdict.verdict], text, columns, 1 + (verdict.verdict == "fail")
+        )
+    if status.step:
+        following = [f"Next: {status.next_instruction}"] if status.next_instruction else []
+        texts = following or [line for line in briefing_lines(status) if line.startswith("Success")]
+        return [line for text in texts for line in _wrapped("", text, columns, 1)] + lines
+    if status.conditions:
+        lines += _wrapped("1", listed(status.conditions), columns, 2)
+    lines += [line for text in briefing_lines(status) for line in _wrapped("", text, columns, 2)]
+    if guidance.task == status.task:
+        progress = [_quota(quota) for quota in guidance.progress]
+        if guidance.failure_share is not None and (band := guidance.failure_band):
+            progress.insert(
+                1, f"failures {guidance.failure_share:.0%} ({band[0]:.0%}-{band[1]:.0%})"
+            )
+        lines += _wrapped("2", "   ".join(progress), columns, 1)
+    return lines
 
 
 def _help(view: View, status: Status, columns: int) -> list[Line]:
@@ -100,6 +147,7 @@ def _help(view: View, status: Status, columns: int) -> list[Line]:
     offered = {hold for _, hold in status.buttons.values()}
     does_now |= {"discard": "discard" if offered & {"discard", "discard last"} else ""}
     if status.step:
+        does_now["skip"] = status.buttons.get("advance", ("", ""))[1]
         does_now |= {"abort": "give up", "intervene": "intervene", "type": "say"}
     elif status.arms:
         does_now["engage"] = "engage"
@@ -128,6 +176,9 @@ def layout(view: View, columns: int, height: int) -> list[Line]:
     if len(alerts) > 4:
         alerts[3:] = [("1;97;45", f"and more: {len(status.alerts)} alerts in all, in the log")]
     foot = [*alerts, ("", _facts(status)), ("1", view.note), *_help(view, status, columns)]
+    foot[len(alerts) : len(alerts)] = _guidance(view, status, columns)[
+        : max(0, height - len(body) - len(foot) - 1)
+    ]
     room = height - len(body) - len(foot)
     headline = _headline(status)
     first_word = re.sub(r"[ _-][^?]*", "", headline)

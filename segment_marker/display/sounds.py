@@ -33,6 +33,8 @@ SOUNDS: dict[str, tuple[tuple[tuple[int, int], ...], str]] = {
     "pick": (((660, 40),), "x"),
     "noted": (((1047, 50), (0, 30), (1047, 50)), "x"),
     "refused": (((147, 70), (0, 40), (147, 70)), "x.x.x.x"),
+    "question": (((587, 90), (0, 30), (587, 60), (880, 160)), "x.x.....x"),
+    "rejected": (((622, 160), (587, 160), (554, 160), (523, 380)), "x...x...x...x"),
     "alert": (((1568, 120), (1175, 120)) * 3, "x.x.x.x.x.x"),
 }
 _PLAYERS = (("pw-play",), ("paplay",), ("aplay", "-q"))
@@ -71,7 +73,8 @@ class Sounds:
         self._task: asyncio.Task[None] | None = None
 
     def play(self, name: str) -> None:
-        if name not in self._queue:
+        """A cue with no sound, such as a good verdict, is only shown."""
+        if name in SOUNDS and name not in self._queue:
             self._queue.append(name)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._drain())

@@ -20,6 +20,7 @@ DEFAULT_BINDINGS = {
     "keyboard": {
         **{" ": "advance", "f": "fail", "u": "undo", "a": "advance", "b": "fail", "c": "undo"},
         **{"X": "abort", "D": "discard", "E": "engage", "s": "stop", "S": "stop", "i": "intervene"},
+        "n": "skip",
     },
 }
 TYPE_KEY = "t"

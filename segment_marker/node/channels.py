@@ -4,15 +4,18 @@ from collections.abc import Callable
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 
 from segment_marker.errors import TeleopError
 from segment_marker.marks import Mark
-from segment_marker.messages import ArmsState, RecorderState, Status
+from segment_marker.messages import ArmsState, Guidance, RecorderState, Status
 from segment_marker.wire import M, Message, SessionMessage
 
 # Marks are kept so that a recorder that starts late or again still gets them all.
-_LATCHED_DEPTH: dict[type[Message], int] = {Mark: 1000, Status: 1, RecorderState: 1, ArmsState: 1}
+_LATCHED_DEPTH: dict[type[Message], int] = {Mark: 1000} | dict.fromkeys(
+    (Status, RecorderState, ArmsState, Guidance), 1
+)
 
 
 def qos_of(kind: type[Message]) -> QoSProfile:
@@ -30,15 +33,31 @@ def subscribe(node: Node, kind: type[M], callback: Callable[[M], None], session:
     """Call back with each valid message that is meant for `session`."""
 
     def receive(raw: String) -> None:
-        try:
-            message = kind.from_json(raw.data)
-        except TeleopError as error:
-            node.get_logger().error(str(error), throttle_duration_sec=5.0)
-            return
-        if not isinstance(message, SessionMessage) or message.is_for(session):
+        if message := _read(node, kind, raw, session):
             callback(message)
 
     qos = qos_of(kind)
     # With a depth of one, another session's message could push ours out.
     qos.depth = max(qos.depth, 10)
     node.create_subscription(String, kind.TOPIC, receive, qos)
+
+
+def subscribe_timed(
+    node: Node, kind: type[M], callback: Callable[[M, int], None], session: str = ""
+) -> None:
+    """As `subscribe`, with the time on the system clock at which DDS received each one."""
+
+    def receive(raw: bytes, info: dict[str, int]) -> None:
+        if message := _read(node, kind, deserialize_message(raw, String), session):
+            callback(message, info["received_timestamp"])
+
+    node.create_subscription(String, kind.TOPIC, receive, qos_of(kind), raw=True)
+
+
+def _read(node: Node, kind: type[M], raw: String, session: str) -> M | None:
+    try:
+        message = kind.from_json(raw.data)
+    except TeleopError as error:
+        node.get_logger().error(str(error), throttle_duration_sec=5.0)
+        return None
+    return message if not isinstance(message, SessionMessage) or message.is_for(session) else None

@@ -15,8 +15,16 @@ from segment_marker.controller import Controller, Output, Setup
 from segment_marker.gestures import Moment
 from segment_marker.inputs.settings import Input
 from segment_marker.marks import Mark, new_episode_id
-from segment_marker.messages import ArmsState, Drive, RecorderState, Status
-from segment_marker.node.channels import publisher, subscribe
+from segment_marker.messages import (
+    ArmsState,
+    Drive,
+    Guidance,
+    Notice,
+    RecorderState,
+    Request,
+    Status,
+)
+from segment_marker.node.channels import publisher, subscribe, subscribe_timed
 from segment_marker.node.clocks import Clocks
 from segment_marker.node.loop import Loop
 from segment_marker.node.topics import TopicInput
@@ -35,12 +43,12 @@ class OperatorNode:
         setup: Setup,
         inputs: Sequence[Input],
         cause_services: dict[str, str],
-        tell: Callable[[Status | Cue], None],
+        tell: Callable[[Status | Cue | Guidance], None],
     ) -> None:
         self.clocks = Clocks(node)
         self._loop, self._tell = Loop(node), tell
         self._running = self._changed = True
-        kinds: list[Any] = [Status, Mark, *([Drive] if setup.driven else [])]
+        kinds: list[Any] = [Status, Mark, Notice, *([Drive] if setup.driven else [])]
         self._publishers = {kind: publisher(node, kind) for kind in kinds}
         self.controller = controller = Controller(
             setup,
@@ -49,10 +57,13 @@ class OperatorNode:
             new_id=lambda: new_episode_id(time.time_ns()),
             new_token=lambda: secrets.token_hex(8),
         )
-        if setup.script and setup.needs_recorder:
+        if setup.book and setup.needs_recorder:
             subscribe(node, RecorderState, self._noting(controller.hear_recorder), setup.session)
         if setup.driven:
             subscribe(node, ArmsState, self._noting(controller.hear_arms), setup.session)
+        if controller.steward:
+            subscribe(node, Guidance, self._noting(self._guided), setup.session)
+        subscribe_timed(node, Request, self._noting(self._requested), setup.session)
         node.create_subscription(String, "teleop/interject", self._interjected, 100)
         self._topics = [
             TopicInput(node, self._loop, self.clocks, controller, self._note, each, f"input {n}")
@@ -69,7 +80,7 @@ class OperatorNode:
 
     def interject(self, text: str, at: Moment) -> None:
         if refusal := self.controller.interject(text, at):
-            self._tell(Cue("refused", f"interjection ignored: {refusal}"))
+            self._send(Cue("refused", f"interjection ignored: {refusal}"))
 
     def end(self) -> None:
         """From any thread."""
@@ -108,10 +119,20 @@ class OperatorNode:
         return call
 
     def _send(self, output: Output) -> None:
-        if not isinstance(output, Cue):
+        if isinstance(output, Cue):
+            session = self.controller.setup.session
+            self._publishers[Notice](Notice(session=session, sound=output.sound, text=output.text))
+        else:
             self._publishers[type(output)](output)
         if isinstance(output, Status | Cue):
             self._tell(output)
+
+    def _guided(self, guidance: Guidance) -> None:
+        self.controller.hear_steward(guidance)
+        self._tell(guidance)
+
+    def _requested(self, request: Request, received_ns: int) -> None:
+        self.controller.request(request, self.clocks.at(received_ns))
 
     def _interjected(self, message: String) -> None:
         self.interject(message.data, self.clocks.now())

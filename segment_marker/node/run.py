@@ -17,7 +17,7 @@ from rclpy.node import Node
 
 from segment_marker.actions import SOLO, meaning
 from segment_marker.controller import Setup
-from segment_marker.display.panel import Panel, View
+from segment_marker.display.panel import Panel, View, briefing_lines
 from segment_marker.display.sounds import Sounds
 from segment_marker.errors import printable
 from segment_marker.gestures import Edge
@@ -26,7 +26,7 @@ from segment_marker.inputs.keys import KeyReader, Typed
 from segment_marker.inputs.pedal import KeyEvent, Pedal
 from segment_marker.inputs.settings import TYPE_KEY, Input
 from segment_marker.inputs.terminal import Terminal
-from segment_marker.messages import Status
+from segment_marker.messages import Guidance, Status
 from segment_marker.node.operator import OperatorNode
 from segment_marker.prompts import Cue
 
@@ -118,21 +118,28 @@ class _Desk:
     def _post(self, function: Callable[..., object], *arguments: object) -> None:
         self._operator.post(partial(function, *arguments))
 
-    def _tell(self, news: Status | Cue) -> None:
+    def _tell(self, news: Status | Cue | Guidance) -> None:
         self._loop.call_soon_threadsafe(self._show, news)
 
-    def _show(self, news: Status | Cue) -> None:
+    def _show(self, news: Status | Cue | Guidance) -> None:
         view = self._view
-        if isinstance(news, Status):
+        if news in (view.status, view.guidance):
+            return
+        if isinstance(news, Guidance):
+            view.guidance = news
+        elif isinstance(news, Status):
+            if not self._panel and news.briefing != (view.status and view.status.briefing):
+                for line in briefing_lines(news):
+                    self._log.info(printable(line))
             if not self._panel and (not view.status or view.status.prompt != news.prompt):
                 self._log.info(printable(f"{news.state}: {news.prompt}"))
             view.status = news
         else:
             if self._sounds:
                 self._sounds.play(news.sound)
-            if news.sound == "alert":
+            if news.sound in ("alert", "rejected"):
                 self._log.warning(printable(news.text))
-            elif news.text:
+            elif news.text and not (self._panel and news.sound == "checked"):
                 view.note = news.text
                 if not self._panel:
                     self._log.info(printable(news.text))

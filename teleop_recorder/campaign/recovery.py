@@ -1,9 +1,10 @@
 """Finish the episodes whose recorder died."""
 
+import heapq
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +19,8 @@ from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.episode import MARKS, Episode
 from teleop_recorder.campaign.locks import Lock
 
-_RECENT_EPISODES = 5
+_RECENT_EPISODES = 20
+_OWED_EPISODES = 5
 _REMEMBERED_NS = 3600 * 10**9
 """After this long, a cause would be a guess."""
 
@@ -31,13 +33,27 @@ class Recovery:
     detail: str
 
 
-def unfinished(campaign: Campaign) -> list[Episode]:
-    return [episode for episode in campaign.episodes() if needs_repair(episode.folder)]
+def recent_ids(campaign: Campaign) -> list[str]:
+    """Newest first. It opens no episode."""
+    return heapq.nlargest(_RECENT_EPISODES, campaign.episode_ids())
 
 
-def recover(campaign: Campaign) -> Iterator[Recovery]:
+def suspects(campaign: Campaign) -> set[str]:
+    """Where a dead recorder can have left a bag, found without looking at every episode.
+
+    Its lock file stays behind, unless the power was cut or the disk was full.
+    """
+    return {*(path.name for path in campaign.root.glob(".locks/*")), *recent_ids(campaign)}
+
+
+def unfinished(campaign: Campaign, among: Iterable[str] | None = None) -> list[Episode]:
+    episodes = map(campaign.episode, sorted(campaign.episode_ids(among)))
+    return [episode for episode in episodes if needs_repair(episode.folder)]
+
+
+def recover(campaign: Campaign, among: Iterable[str] | None = None) -> Iterator[Recovery]:
     with Lock(campaign, ".recovery", wait=True):
-        for episode in unfinished(campaign):
+        for episode in unfinished(campaign, among):
             try:
                 with Lock(campaign, episode.id):
                     if any(map(being_written, mcap_files(episode.folder))):
@@ -52,7 +68,7 @@ def recover(campaign: Campaign) -> Iterator[Recovery]:
 
 def owed_marks(campaign: Campaign, rig_name: str, operator: str) -> list[Mark]:
     """The marks of an episode that this operator has just left without naming a failure's cause."""
-    for episode in reversed(campaign.episodes()[-_RECENT_EPISODES:]):
+    for episode in map(campaign.episode, recent_ids(campaign)[:_OWED_EPISODES]):
         with suppress(TeleopError, OSError):
             if (header := episode.header) and header.rig.get("name") == rig_name:
                 fresh = (
@@ -118,6 +134,6 @@ class _Cutter:
 if __name__ == "__main__":
     # The recorder runs this beside a live recording, which must come first.
     os.nice(19)
-    for each in recover(Campaign(sys.argv[1])):
+    for each in recover(Campaign(sys.argv[1]), sys.argv[2:] or None):
         if each.result != "recording":
             print(f"episode {each.id} {each.result}: {each.detail}", flush=True)

@@ -5,7 +5,15 @@ import sys
 from pathlib import Path
 
 from segment_marker.marks import Mark
-from segment_marker.messages import ArmsState, Drive, RecorderState, Status
+from segment_marker.messages import (
+    ArmsState,
+    Drive,
+    Guidance,
+    Notice,
+    RecorderState,
+    Request,
+    Status,
+)
 from segment_marker.wire import Message
 from teleop_recorder.campaign.consent import Consent
 from teleop_recorder.campaign.edits import Annotation
@@ -18,6 +26,9 @@ KINDS: tuple[type[Message], ...] = (
     EpisodeHeader,
     SyncSet,
     Status,
+    Request,
+    Notice,
+    Guidance,
     RecorderState,
     Drive,
     ArmsState,

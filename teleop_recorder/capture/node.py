@@ -34,6 +34,10 @@ def session_parameter(node: Node) -> str:
     return parameter(node, "session", "", "Pairs the nodes of one launch; empty pairs with any.")
 
 
+def memory_parameter(node: Node) -> str:
+    return parameter(node, "memory", "", "The launch's copy of campaign.yaml, and its choices.")
+
+
 def run_node(name: str, body: Callable[[Node, threading.Event], None]) -> None:
     """Run `body(node, stopping)`, which returns soon after `stopping` is set.
 

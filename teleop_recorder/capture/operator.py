@@ -3,23 +3,29 @@
 import json
 import threading
 from collections.abc import Sequence
-from pathlib import Path
 
 from rclpy.node import Node
 
+from segment_marker.choices import Choice
 from segment_marker.controller import Setup
 from segment_marker.errors import TeleopError
 from segment_marker.inputs.settings import Input
-from segment_marker.machine import OTHER_CAUSE, Script
+from segment_marker.machine import OTHER_CAUSE
 from segment_marker.node.run import run_operator
-from teleop_recorder.capture.node import parameter, rig_parameter, run_node, session_parameter
-from teleop_recorder.config.files import load
-from teleop_recorder.config.protocol import Protocol, choose
+from teleop_recorder.campaign import consent
+from teleop_recorder.capture.memory import Launched
+from teleop_recorder.capture.node import (
+    memory_parameter,
+    parameter,
+    rig_parameter,
+    run_node,
+    session_parameter,
+)
+from teleop_recorder.config.protocol import choose
 from teleop_recorder.config.rig import ros_name
 
 
-def _script(campaign: str, task: str, conditions: str) -> Script:
-    protocol = load(Path(campaign) / "campaign.yaml", Protocol)
+def _first_choice(campaign: Launched, task: str, operator: str, conditions: str) -> Choice:
     try:
         pairs = json.loads(conditions or "[]")
     except ValueError:
@@ -28,7 +34,11 @@ def _script(campaign: str, task: str, conditions: str) -> Script:
         raise TeleopError(
             f'conditions should be a JSON list like ["key=value"], not {conditions!r}'
         )
-    return protocol.script(task, protocol.read_conditions(pairs))
+    return Choice(
+        task=choose("task", task, campaign.protocol.tasks),
+        operator=consent.require(campaign, operator) if operator else None,
+        conditions=campaign.protocol.read_conditions(pairs),
+    )
 
 
 def _with_known_causes(settings: Input, causes: Sequence[str]) -> Input:
@@ -48,9 +58,17 @@ def _run(node: Node, stopping: threading.Event) -> None:
     campaign = parameter(node, "campaign", "", "The campaign folder; empty only drives the arms.")
     task = parameter(node, "task", "", "The task to record.")
     conditions = parameter(node, "conditions", "", 'A JSON list of "key=value".')
-    script = _script(campaign, task, conditions) if campaign else None
+    operator = parameter(
+        node, "operator", "", "The operator's id; empty leaves it to the recorder."
+    )
+    has_steward = parameter(node, "steward", False, "Take guidance from a steward, and miss it.")
+    memory = memory_parameter(node)
+    book = Launched(campaign, memory) if campaign else None
     setup = Setup(
-        script,
+        book,
+        book and (book.recall() or _first_choice(book, task, operator, conditions)),
+        stored_trial=(lambda task: None) if book and has_steward else None,
+        forgetful=not memory,
         driven=rig.driven,
         needs_recorder=parameter(
             node, "needs_recorder", True, "False marks into somebody else's `ros2 bag record`."
@@ -58,12 +76,12 @@ def _run(node: Node, stopping: threading.Event) -> None:
         session=session_parameter(node),
         sim_time=bool(node.get_parameter("use_sim_time").value),
     )
-    causes = (*script.causes, OTHER_CAUSE) if script else ()
+    causes = (*book.protocol.failure_causes, OTHER_CAUSE) if book else ()
     run_operator(
         node,
         stopping,
         setup,
-        [_with_known_causes(each, causes) if script else each for each in rig.inputs],
+        [_with_known_causes(each, causes) if book else each for each in rig.inputs],
         cause_services={ros_name(cause.replace(" ", "_"))[:100]: cause for cause in causes},
         screen=parameter(node, "screen", True, "One large prompt in the terminal, or log lines."),
         sounds=parameter(node, "sounds", True, "A distinct sound for each event."),

@@ -8,7 +8,7 @@ from typer import Exit, Option
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.cli.export import export
-from teleop_recorder.cli.options import CampaignFolder, NoConsole
+from teleop_recorder.cli.options import CampaignFolder, ConsoleHost, ConsolePort, NoConsole, NoPanel
 from teleop_recorder.cli.show import print_timeline
 
 _FAULT = "Inject a fault: wrist:latency=80, head:drop=0.1, head:drift=75 or wrist:freeze@2-3."
@@ -19,6 +19,9 @@ def demo(
     campaign: CampaignFolder = Path("demo_campaign"),
     episodes: Annotated[int, Option(min=1, metavar="N", help="How many to record.")] = 3,
     no_console: NoConsole = False,
+    console_host: ConsoleHost = "127.0.0.1",
+    console_port: ConsolePort = None,
+    no_panel: NoPanel = False,
     seed: Annotated[int | None, Option(metavar="N", help=_SEED)] = None,
     fault: Annotated[list[str] | None, Option(metavar="STREAM:KIND", help=_FAULT)] = None,
     truth: Annotated[
@@ -39,10 +42,11 @@ def demo(
     # Bad options are refused before anything is made.
     sim_nodes(episodes, seed or 0, faults, truth)
     with TemporaryDirectory() as scratch, private_domain() as environment:
-        session = demo_session(campaign, Path(scratch), screen=not no_console)
+        session = demo_session(campaign, Path(scratch), screen=not no_panel)
+        console = None if no_console else (console_host, console_port)
         earlier = {each.id for each in session.campaign.episodes()}
         simulation = sim_nodes(episodes, len(earlier) if seed is None else seed, faults, truth)
-        code = run([*record_nodes(session), *simulation], environment)
+        code = run([*record_nodes(session, console=console), *simulation], environment)
     new = [each for each in session.campaign.episodes() if each.id not in earlier]
     for episode in new:
         print()

@@ -14,8 +14,17 @@ Conditions = Annotated[
     list[str] | None,
     Option("--condition", metavar="K=V", help="A condition as set up; give it once for each."),
 ]
-NoConsole = Annotated[
-    bool, Option("--no-console", help="Print plain lines in place of the large prompt.")
+NoConsole = Annotated[bool, Option("--no-console", help="Serve no console to a browser.")]
+NoPanel = Annotated[
+    bool, Option("--no-panel", help="Print plain lines in place of the terminal's large prompt.")
+]
+ConsoleHost = Annotated[
+    str,
+    Option(metavar="HOST", help="Any but loopback needs a token: $TELEOP_TOKEN, or one is made."),
+]
+ConsolePort = Annotated[
+    int | None,
+    Option(min=0, max=65535, metavar="P", help="By default the usual one, or the next free."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON only.")]
 

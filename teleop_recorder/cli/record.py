@@ -7,8 +7,11 @@ from typer import Exit, Option
 from teleop_recorder.cli.options import (
     CampaignFolder,
     Conditions,
+    ConsoleHost,
+    ConsolePort,
     EpisodeFolder,
     NoConsole,
+    NoPanel,
     OperatorId,
     RigFile,
     TaskName,
@@ -22,14 +25,18 @@ def record(
     operator: OperatorId,
     condition: Conditions = None,
     no_console: NoConsole = False,
+    console_host: ConsoleHost = "127.0.0.1",
+    console_port: ConsolePort = None,
+    no_panel: NoPanel = False,
     namespace: Annotated[str, Option(help="Namespace of the nodes and relative topics.")] = "",
 ) -> None:
     """Bring up the rig and record episodes until Ctrl-C."""
     from teleop_recorder.capture.bringup.plan import Session, placed, record_nodes
     from teleop_recorder.capture.bringup.run import run
 
-    session = Session.load(campaign, rig, task, operator, condition or (), not no_console)
-    raise Exit(run(placed(record_nodes(session), namespace)))
+    session = Session.load(campaign, rig, task, operator, condition or (), not no_panel)
+    console = None if no_console else (console_host, console_port)
+    raise Exit(run(placed(record_nodes(session, console=console), namespace)))
 
 
 def replay(

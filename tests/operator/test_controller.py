@@ -1,9 +1,11 @@
 import itertools
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from segment_marker.choices import Choice
 from segment_marker.controller import Controller, Setup
 from segment_marker.gestures import Edge, Moment
 from segment_marker.marks import Mark
@@ -14,12 +16,19 @@ from tests.operator.test_machine import SCRIPT
 MS = 10**6
 
 
+class OneScript:
+    def __init__(self, script):
+        self.script = lambda choice: script
+        self.recall = lambda: Choice(task=script.task)
+
+
 class World:
     """A controller on a clock of our own, with a recorder and arms that answer while alive."""
 
-    def __init__(self, script=SCRIPT, **setup):
+    def __init__(self, script=SCRIPT, book=None, **setup):
         self.ns, self.sent, self.ids = 10**12, [], itertools.count()
-        self.setup = Setup(script, **setup)
+        self.book = book or (script and OneScript(script))
+        self.setup = Setup(self.book, **setup)
         self.recorder, self.extra, self.arms = "one", [], "tracking"
         self.restart()
 
@@ -27,7 +36,8 @@ class World:
         def name():
             return f"n{next(self.ids)}"
 
-        self.controller = Controller(self.setup, self.now, self.sent.append, name, name)
+        setup = replace(self.setup, choice=self.book and self.book.recall())
+        self.controller = Controller(setup, self.now, self.sent.append, name, name)
         self.wait(0)
 
     def now(self):

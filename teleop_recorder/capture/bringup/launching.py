@@ -38,7 +38,7 @@ TASK: dict[str, Argument] = {
     "campaign": ("The campaign's folder.", None),
     "task": ("A task in campaign.yaml.", None),
     "conditions": ("The conditions as set up: key=value,key=value.", ""),
-    "console": ("Show the large prompt; false prints plain lines.", "true"),
+    "panel": ("Show the large prompt in the terminal; false prints plain lines.", "true"),
 }
 PLACE: dict[str, Argument] = {"namespace": ("Namespace of the nodes and relative topics.", "")}
 
@@ -56,6 +56,11 @@ class Given(dict[str, str]):
             return float(self[name])
         except ValueError:
             raise TeleopError(f"{name}:={self[name]} should be a number") from None
+
+    def whole(self, name: str) -> int:
+        if not (value := self.number(name)).is_integer():
+            raise TeleopError(f"{name}:={self[name]} should be a whole number")
+        return int(value)
 
     def pairs(self, name: str) -> list[str]:
         """Split key=value,key=value, where a value may hold commas."""

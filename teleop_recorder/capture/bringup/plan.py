@@ -5,20 +5,27 @@ import os
 import secrets
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from segment_marker.choices import Choice
 from segment_marker.errors import TeleopError, suggest
-from segment_marker.machine import OTHER_CAUSE, Script
+from segment_marker.machine import OTHER_CAUSE
+from segment_marker.script import Script
 from segment_marker.settings import is_ros_name
 from teleop_recorder.campaign import consent
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.capture.bringup.cameras import camera_nodes
+from teleop_recorder.capture.bringup.console import console_node
 from teleop_recorder.capture.bringup.spec import NodeSpec
+from teleop_recorder.capture.memory import new_memory
 from teleop_recorder.capture.seams import frames_library
 from teleop_recorder.config.rig import Rig, load_rig
 
 T = TypeVar("T")
+Address = tuple[str, int | None]
+"""A host, and a port or None for the usual one."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Session:
     @classmethod
     def load(
         cls,
-        campaign: Path | str,
+        campaign: Campaign | Path | str,
         rig: Path | str,
         task: str,
         operator: str | None,
@@ -54,10 +61,10 @@ class Session:
 
         rig_path = Path(rig).expanduser().absolute()
         loaded = attempt(lambda: load_rig(rig_path))
-        folder = attempt(lambda: Campaign(campaign))
+        folder = attempt(lambda: campaign if isinstance(campaign, Campaign) else Campaign(campaign))
         protocol = folder and attempt(lambda: folder.protocol)
         script = protocol and attempt(
-            lambda: protocol.script(task, protocol.read_conditions(conditions))
+            lambda: protocol.draft(task, protocol.read_conditions(conditions))
         )
         allowed = ""
         if folder and operator is not None:
@@ -73,6 +80,12 @@ class Session:
             raise TeleopError("\n".join(problems))
         return cls(loaded, rig_path, folder, script, allowed, screen)
 
+    @cached_property
+    def _memory(self) -> Path:
+        script, operator = self.script, self.operator or None
+        choice = Choice(task=script.task, operator=operator, conditions=dict(script.conditions))
+        return new_memory(self.campaign, choice)
+
     @property
     def parameters(self) -> dict[str, Any]:
         pairs = [f"{key}={value}" for key, value in self.script.conditions.items()]
@@ -81,6 +94,8 @@ class Session:
             "campaign": str(self.campaign.root.absolute()),
             "task": self.script.task,
             "conditions": json.dumps(pairs, ensure_ascii=False),
+            "operator": self.operator,
+            "memory": str(self._memory),
         }
 
 
@@ -136,14 +151,17 @@ def operator_nodes(session: Session, token: str = "", recorder: bool = True) -> 
     return [_ours("operator", **session.parameters, **options)]
 
 
-def record_nodes(session: Session, buttons: bool = True) -> list[NodeSpec]:
+def record_nodes(
+    session: Session, buttons: bool = True, console: Address | None = None
+) -> list[NodeSpec]:
     """Without `buttons`, the operator node is left to operator.launch.py."""
     rig, token = session.rig, secrets.token_hex(4)
     nodes = [
-        _ours("recorder", **session.parameters, operator=session.operator, session=token),
+        _ours("recorder", **session.parameters, session=token),
         *(operator_nodes(session, token) if buttons else []),
         *arms_nodes(rig, session.rig_path, token),
         *cameras_nodes(rig, session.rig_path),
+        *([console_node(session, token, *console)] if console else []),
     ]
     return placed(nodes, use_sim_time=rig.use_sim_time)
 

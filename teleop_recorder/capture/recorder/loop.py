@@ -13,6 +13,7 @@ from segment_marker.errors import TeleopError
 from segment_marker.marks import Mark
 from segment_marker.messages import ArmsState, RecorderState, Status
 from segment_marker.node.channels import publisher, qos_of
+from segment_marker.script import Script
 from segment_marker.wire import SessionMessage
 from teleop_recorder.align.clocks import SECOND_NS
 from teleop_recorder.bags.cdr import decode_string, encode_string, json_channel
@@ -64,7 +65,7 @@ class Recorder:
         self._marks, self._arms = Tap(node, Mark.TOPIC), Tap(node, ArmsState.TOPIC)
         self._status = Tap(node, Status.TOPIC)
         self._arms_payload = b""
-        self._hears_operator = False
+        self._hears_operator, self._operator = False, session.operator
         self._audible_ns = time.monotonic_ns()
 
         members = [(monitor.stream, tap.topic) for monitor, tap in self._streams.members]
@@ -110,7 +111,11 @@ class Recorder:
             for tap in (self._marks, self._arms, self._status):
                 tap.poll_graph()
             # DDS can connect one way seconds before the other, which would delay a start mark.
-            self._hears_operator |= bool(self._read(self._status, Status))
+            for status, _ in self._read(self._status, Status):
+                self._hears_operator = True
+                if status.operator not in (None, self._operator):
+                    self._operator = str(status.operator)
+                    self._refusal = self._check_consent()
             if self._status.received or not self._status.publishers:
                 self._audible_ns = now_ns
         # Marks first: the data drained after them then reaches at least to their time.
@@ -238,7 +243,7 @@ class Recorder:
 
     def _check_consent(self) -> list[str]:
         try:
-            consent.require(self._session.campaign, self._session.operator)
+            consent.require(self._session.campaign, self._operator)
         except TeleopError as error:
             return [f"consent: {error}"]
         return []
@@ -250,9 +255,12 @@ class Recorder:
     def _header(self, start: Mark) -> EpisodeHeader:
         session, records = self._session, self._streams.records()
         # The mark says what the operator was shown, which is what counts.
-        script = session.campaign.protocol.script(
-            start.task or session.script.task, start.conditions or {}
-        )
+        task, conditions = start.task or session.script.task, start.conditions or {}
+        if start.protocol and start.task_instruction:
+            script = Script(task, start.task_instruction, (), conditions=conditions)
+            shown = {"protocol": start.protocol, "campaign": str(start.protocol.get("name", ""))}
+        else:
+            script, shown = session.campaign.protocol.script(task, conditions), {}
         if self._compressor:
             self._compressor.name_topics(records)
         header = describe_episode(
@@ -260,9 +268,9 @@ class Recorder:
             session.rig.model_copy(update={"use_sim_time": self._simulated}),
             session.campaign.protocol,
             script,
-            consent.require(session.campaign, session.operator),
+            consent.require(session.campaign, start.operator or session.operator),
             records,
             self._seams,
-        )
+        ).model_copy(update=shown)
         self._publish_header(header)
         return header

@@ -194,9 +194,10 @@ class Takes:
 
     def _recover(self) -> None:
         # In a process of its own, so that copying gigabytes cannot hold up the recording.
-        if recovery.unfinished(self._campaign) and not self._closing:
+        found = recovery.unfinished(self._campaign, recovery.suspects(self._campaign))
+        if found and not self._closing:
             argv = [sys.executable, "-m", recovery.__name__, str(self._campaign.root)]
-            self._recovery = subprocess.Popen(argv)
+            self._recovery = subprocess.Popen([*argv, *(episode.id for episode in found)])
             self._recovery.wait()
 
     def _later(self, job: Future[None]) -> None:
