@@ -18,6 +18,7 @@ from teleop_recorder.cli.info import info
 from teleop_recorder.cli.init import init
 from teleop_recorder.cli.record import record, replay
 from teleop_recorder.cli.recover import recover
+from teleop_recorder.cli.review import review
 from teleop_recorder.cli.show import show
 from teleop_recorder.cli.status import status
 
@@ -42,6 +43,7 @@ app.command()(recover)
 app.command()(info)
 app.command("import")(import_bags)
 app.command()(check)
+app.command()(review)
 app.command()(export)
 
 
