@@ -24,27 +24,27 @@ Grade = Annotated[Literal["off", "warn", "fail"], AnyCase, BeforeValidator(_off)
 class TimingLimits(Settings):
     gap_warn_ms: Amount = 80
     gap_fail_ms: Amount = 200
-    loss_warn_share: Share = 0.02
-    loss_fail_share: Share = 0.25
-    rate_warn_share: Share = 0.9
-    rate_fail_share: Share = 0.4
-    repeats_fail_ms: Amount = 200
-    drift_warn_ppm: Amount = 50
-    delay_warn_ms: Amount = 250
-    skew_warn_ms: Amount = 50
-    skew_fail_ms: Amount = 250
-    stereo_warn_ms: Amount = 5
+    loss_share: Share = 0.02
+    rate_share: Share = 0.9
+    drift_ppm: Amount = 50
+    """Of drift that is corrected."""
+    drift_ms: Amount = 10
+    """Of drift that is not, over the episode."""
+    skew_warn_ms: Amount = 20
+    skew_fail_ms: Amount = 100
+    delay_warn_ms: Amount = 120
+    delay_fail_ms: Amount = 500
+    stereo_ms: Amount = 5
 
 
 class CalibrationLimits(Settings):
     baseline_share: Amount = 0.1
-    max_baseline_m: Amount = 0.5
+    max_baseline_m: Amount = 0.3
 
 
 class LabelLimits(Settings):
     min_segment_s: Amount = 0.2
     min_episode_s: Amount = 0.5
-    max_uncovered_s: Amount = 0.1
     placeholders: tuple[Text, ...] = ()
     """Further texts that are no instruction."""
 

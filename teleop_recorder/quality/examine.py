@@ -96,12 +96,6 @@ def _refusal(subject: Subject, findings: Sequence[Finding]) -> list[Finding]:
     times = (error.start_ns, error.end_ns) if timed else (None, None)
     advice = "It cannot be exported. Trim the fault off if it is near an end, or record it again."
     refused = Finding(REFUSED, "fail", error.stream, str(error), *times, advice=advice)
-    for each in findings:
-        if each.severity != "fail" or each.stream != error.stream or not error.stream:
-            continue
-        if each.start_ns is None or each.end_ns is None:
-            if each.check == "timing.absent":
-                return []
-        elif timed and refused.touches(each.start_ns, each.end_ns):
-            return []
-    return [refused]
+    absent = ("timing.absent", "fail", error.stream)
+    said = (f.explains(refused) or (f.check, f.severity, f.stream) == absent for f in findings)
+    return [] if error.stream and any(said) else [refused]

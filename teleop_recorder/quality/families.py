@@ -30,4 +30,10 @@ class Family(NamedTuple):
         return [*self.also, *(each for each in CHECKS if each.startswith(f"{self.name}."))]
 
 
-FAMILIES = (Family("coverage"),)
+FAMILIES = (
+    Family("integrity"),
+    Family("timing", "timing.family"),
+    Family("calibration"),
+    Family("labels"),
+    Family("coverage"),
+)

@@ -41,6 +41,15 @@ class Finding:
             return True
         return self.start_ns < end_ns and start_ns < self.end_ns
 
+    def explains(self, other: "Finding") -> bool:
+        """Whether `other` is on the same stream, at the same time, and no graver."""
+        if self.start_ns is None or self.end_ns is None or other.start_ns is None:
+            return False
+        as_grave = self.severity == "fail" or other.severity == "warn"
+        return (
+            as_grave and self.stream == other.stream and other.touches(self.start_ns, self.end_ns)
+        )
+
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
     severities = {each.severity for each in findings}

@@ -61,6 +61,11 @@ class Subject:
         tracks = self.recording.tracks.values()
         return (each for each in tracks if not roles or each.stream.role in roles)
 
+    def stereo_pairs(self) -> list[tuple[str, str]]:
+        """Each camera that names a mate, and that mate; once, if they name each other."""
+        mates = {name: each.stereo_with for name, each in self.rig.cameras.items()}
+        return list({frozenset((n, m)): (n, m) for n, m in mates.items() if m}.values())
+
     def within(self, track: Track) -> Flags:
         """Which of its messages are in the time that is judged."""
         return (track.times_ns >= self.span[0]) & (track.times_ns < self.span[1])
@@ -88,4 +93,11 @@ def _span(recording: Recording, timeline: Timeline, rows: Rows | None) -> tuple[
         start_ns = min((int(each.min()) for each in arrivals), default=0)
     if end_ns is None:
         end_ns = max((int(each.max()) for each in arrivals), default=0)
+    steady = [t for t in recording.tracks.values() if t.stream.steady and t.stream.required]
+    if steady and not recording.header.marked:
+        # As the rows would have been: over the time that all streams cover.
+        first_ns = max(start_ns, *(int(each.times_ns.min()) for each in steady))
+        last_ns = min(end_ns, *(int(each.times_ns.max()) + 1 for each in steady))
+        if first_ns < last_ns:
+            return first_ns, last_ns
     return start_ns, max(end_ns, start_ns + 1)

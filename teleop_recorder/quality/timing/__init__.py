@@ -1,0 +1,1 @@
+"""Whether messages came when they should, and say truly when."""
