@@ -1,5 +1,6 @@
 """`teleop demo`."""
 
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.cli.check import check
 from teleop_recorder.cli.export import export
 from teleop_recorder.cli.options import CampaignFolder, ConsoleHost, ConsolePort, NoConsole, NoPanel
 from teleop_recorder.cli.show import print_timeline
@@ -28,7 +30,7 @@ def demo(
         Path | None, Option(metavar="FILE", help="Write the ground truth there, as JSON.")
     ] = None,
 ) -> None:
-    """Record a simulated robot and a scripted operator on a private ROS domain, then export."""
+    """Record a simulated robot and a scripted operator on a private domain; check and export."""
     import shlex
     from tempfile import TemporaryDirectory
 
@@ -52,10 +54,19 @@ def demo(
         print()
         print_timeline(episode)
     if new:
+        _check(session.campaign.root, [each.id for each in new])
         print(f"\nTo see one again: teleop show {shlex.quote(str(new[-1].folder))}")
+        print(f"To review them:   teleop review {shlex.quote(str(session.campaign.root))}")
     if new and not code:
         _export(session.campaign.root)
     raise Exit(code)
+
+
+def _check(campaign: Path, ids: list[str]) -> None:
+    print()
+    # A failing verdict is what an injected fault should get, and no failure of the demo.
+    with suppress(Exit):
+        check(campaign, ids)
 
 
 def _export(campaign: Path) -> None:

@@ -38,7 +38,8 @@ def demo_campaign(root: Path) -> Campaign:
     known = consent.consents(campaign)
     if campaign.protocol.name != ours.name or known.keys() - {OPERATOR}:
         raise TeleopError(f"{root} is a real campaign, not one for simulated episodes; {elsewhere}")
-    if campaign.protocol.tasks.get(TASK) != ours.tasks[TASK]:
+    task, scripted = campaign.protocol.tasks.get(TASK), ours.tasks[TASK]
+    if not task or (task.instruction, task.segments) != (scripted.instruction, scripted.segments):
         raise TeleopError(f"{campaign.file}: {TASK} is not the task in the script; {elsewhere}")
     # A withdrawal stands.
     if OPERATOR not in known:

@@ -71,8 +71,10 @@ class Attempt:
         stage.act(stage.hand.model_copy(update={"placed": (stage.now_ns(), x, y, yaw)}))
         stage.wait(ROLL_S)
 
-    def perform(self) -> None:
+    def perform(self, staged: bool = False) -> None:
+        """With `staged`, the cube slips whether or not it is this episode's turn."""
         stage = self._stage
+        self._slips |= staged
         self._press("advance")
         stage.act(stage.hand.model_copy(update={"episode_ns": self.truth.presses[0].at_ns}))
         try:

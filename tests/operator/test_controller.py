@@ -30,14 +30,15 @@ class World:
         self.book = book or (script and OneScript(script))
         self.setup = Setup(self.book, **setup)
         self.recorder, self.extra, self.arms = "one", [], "tracking"
+        self.send = self.sent.append
         self.restart()
 
     def restart(self):
         def name():
-            return f"n{next(self.ids)}"
+            return f"n{next(self.ids):04}"
 
         setup = replace(self.setup, choice=self.book and self.book.recall())
-        self.controller = Controller(setup, self.now, self.sent.append, name, name)
+        self.controller = Controller(setup, self.now, self.send, name, name)
         self.wait(0)
 
     def now(self):

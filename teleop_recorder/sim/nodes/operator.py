@@ -11,6 +11,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import Joy
 from std_msgs.msg import String, UInt8MultiArray
 
+from segment_marker.choices import READ_NS
 from segment_marker.errors import TeleopError
 from segment_marker.messages import Status
 from segment_marker.node.channels import subscribe
@@ -118,6 +119,11 @@ class Live(Stage):
                 self._tap("stop")
             elif status.arms in ("idle", "holding"):
                 self._tap("engage")
+            elif status.suggestion:
+                # A press that comes before it could have been read is refused.
+                self._spin_until(bool, READ_NS / 1e9 + 0.1)
+                if self.status.suggestion == status.suggestion:
+                    self._tap("advance")
             self._spin_until(lambda: self.status.state == "ready", 1.0)
 
     @property
@@ -166,7 +172,7 @@ def _episode(stage: Live, attempt: Attempt) -> str | None:
     stage.get_ready()
     before, problem = stage.status.episode, None
     try:
-        attempt.perform()
+        attempt.perform(stage.status.staged)
         if attempt.truth.outcome == "failure":
             problem = "the follower did not get the cube into the bowl"
     except _Interrupted as reason:
