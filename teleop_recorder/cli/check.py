@@ -42,7 +42,7 @@ def check(
     present = found.episode_ids(ids)
     try:
         with ExitStack() as stack:
-            pool = stack.enter_context(open_pool(workers, ray))
+            pool = stack.enter_context(open_pool(workers, ray, [found.root]))
             catalog, progress = stack.enter_context(Catalog(found)), stack.enter_context(Progress())
             reports = gate.check(
                 found, ids, pool=pool, catalog=catalog, progress=progress, use_cache=not no_cache

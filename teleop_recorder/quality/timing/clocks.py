@@ -45,7 +45,7 @@ def inspect(subject: Subject, tracks: Sequence[Track]) -> list[Finding]:
     found = [finding for track in tracks for finding in _corrected(subject, track)]
     measured = [each for track in tracks if (each := _Delays.of(subject, track))]
     for delays in measured:
-        others = [np.median(each.delay_ns) for each in measured if each is not delays]
+        others = [float(np.median(each.delay_ns)) for each in measured if each is not delays]
         # A stream that is timed by receipt is on our clock, with no delay that could show.
         others += [0 for each in tracks if each.clock == "receive" and each.stream.steady]
         skew, drift = _skew(subject, delays, others), _drift(subject, delays)
