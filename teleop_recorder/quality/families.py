@@ -33,6 +33,8 @@ class Family(NamedTuple):
 FAMILIES = (
     Family("integrity"),
     Family("timing", "timing.family"),
+    Family("images", "images.family", also=("calibration.camera_moved",), clipped=True),
+    Family("motion", "motion.family", also=("labels.contradicted",), clipped=True),
     Family("calibration"),
     Family("labels"),
     Family("coverage"),

@@ -1,0 +1,184 @@
+"""A camera that repeats its picture while the world moves on.
+
+A picture that does not change is no fault by itself: the scene may be still, and a simulator or a
+video codec then repeats it to the byte. So each run of repeats needs evidence that it missed
+something, from the pictures on either side of it or from the witnesses.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from teleop_recorder.align.sampling import Floats
+from teleop_recorder.quality.finding import Finding
+from teleop_recorder.quality.images.pictures import badly_exposed
+from teleop_recorder.quality.images.stream import Footage
+from teleop_recorder.quality.images.survey import STILL
+from teleop_recorder.quality.images.witnesses import BRISK, Witnesses
+from teleop_recorder.quality.stretches import Stretch, stretches
+
+CHECK = "images.frozen"
+_ADVICE = "Check the camera's cable and USB bandwidth, and its driver's log."
+_HABIT = 6
+"""This many short stalls are how the camera works, and not each a fault."""
+_STALL_S = 0.6
+
+
+class Sides(NamedTuple):
+    """What the pictures do on either side of a run."""
+
+    halts: bool
+    """They change briskly right up to it."""
+    resumes: bool
+    """The first new picture differs as much as those that follow; real motion starts gently."""
+    leaps: bool
+    """It differs far more: it catches up."""
+    goes_on: bool
+
+
+def sides(peak: Floats, change: Floats, run: Stretch) -> Sides:
+    first, end = run
+    before, after = peak[max(first - 2, 1) : first], peak[end + 1 : end + 3]
+    halts = len(before) > 0 and bool(before[-1] > BRISK and np.all(before > STILL))
+    if end >= len(peak) or not peak[end] > BRISK:
+        return Sides(halts, False, False, False)
+    then = np.nanmax(change[end + 1 : end + 3], initial=0)
+    leaps = change[end] > 1.6 * then + 0.01
+    return Sides(halts, bool(change[end] >= 0.9 * then), bool(leaps), bool(np.any(after > STILL)))
+
+
+def frozen_colour(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
+    peak, change = footage.values("peak"), footage.values("change")
+    # Black or blank frames are all alike, and are reported as what they are.
+    visible = ~badly_exposed(footage) & ~footage.broken
+    same, still = footage.survey["same"] & visible, (peak <= STILL) & visible
+    still |= _far_quieter(peak, change) & visible
+    stalls = [
+        (first, end)
+        for first, end in stretches(still)
+        if footage.seconds(end - first) <= _STALL_S and _is_stall(peak, first, end)
+    ]
+    habit = len(stalls) >= _HABIT
+    if habit:
+        yield from _stuttering(footage, stalls)
+
+    noisy = _is_noisy(footage, same, still)
+    follows: bool | None = None
+    found = np.zeros(len(same), bool)
+    for identical, flags in ((True, same), (False, still)):
+        for run in stretches(flags, least=2):
+            first, end = run
+            if not footage.judged[first:end].any() or found[first:end].any():
+                continue
+            sure = identical and noisy
+            if habit and not sure and footage.seconds(end - first) <= _STALL_S:
+                continue
+            why = _evidence(footage, witnesses, run, sides(peak, change, run), identical, sure)
+            if not why and witnesses.all_arms_moved(footage, run) and not habit:
+                follows = (
+                    witnesses.follows_arms(footage, _longest(still)) if follows is None else follows
+                )
+                carried = footage.camera.view == "wrist" or footage.camera.pose
+                if (carried and (identical or follows)) or (follows and _ends_in_leap(peak, end)):
+                    why = "while the arm moves"
+            if why or (sure and end - first > 2):
+                found[first:end] = True
+                yield _finding(footage, run, identical, why)
+
+
+def frozen_depth(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
+    empty = ~(footage.values("share") >= footage.subject.limits.images.depth_share)
+    same = footage.survey["same"] & ~empty
+    runs = stretches(same, least=2)
+    for first, end in runs:
+        if not footage.judged[first:end].any():
+            continue
+        if not witnesses.mate_saw_motion(footage, (first, end)):
+            continue
+        # A shadow changes the colours and no distance, as does a slide over a flat table.
+        elsewhere = np.delete(same, slice(first - 1, end))
+        responds = len(elsewhere) >= 10 and elsewhere.mean() < 0.5
+        if responds or len(elsewhere) < 10:
+            why = "while its colour camera sees motion"
+            yield _finding(footage, (first, end), True, why, may_fail=responds)
+
+
+def _evidence(
+    footage: Footage, witnesses: Witnesses, run: Stretch, around: Sides, identical: bool, sure: bool
+) -> str:
+    first, end = run
+    if around.leaps and around.halts:
+        return "and then leaps"
+    moved = witnesses.anything_moved(footage, run)
+    if moved is False:
+        return ""
+    if around.leaps and (around.goes_on or sure):
+        return "and then leaps"
+    if around.halts and (around.resumes or sure):
+        return "in the middle of a motion"
+    if (sure and moved) or (identical and witnesses.mate_saw_motion(footage, run)):
+        return "while the scene moves"
+    whole = footage.judged[first:end].sum() >= footage.judged.sum() - 1
+    if whole and footage.seconds(end - first) >= 1 and (identical or moved):
+        return "from start to end" if identical or not footage.fixed else "while the scene moves"
+    if around.halts and end == len(footage.judged) and moved and (identical or not footage.fixed):
+        return "in the middle of a motion"
+    return ""
+
+
+def _finding(
+    footage: Footage, run: Stretch, identical: bool, why: str, may_fail: bool = True
+) -> Finding:
+    judged = run[0] + np.flatnonzero(footage.judged[run[0] : run[1]])
+    run, count = (int(judged[0]), int(judged[-1]) + 1), len(judged)
+    text = f"it repeats one picture{', byte for byte,' * identical} for {{length}} "
+    text += why or "though nothing is seen to move"
+    # A fixed camera that never sees a change may just be aimed away from the work.
+    aimed_away = not identical and footage.fixed and count >= footage.judged.sum() - 1
+    fails = may_fail and bool(why) and footage.too_long(count) and not aimed_away
+    return footage.finding(CHECK, fails, run, text, footage.seconds(count), _ADVICE)
+
+
+def _far_quieter(peak: Floats, change: Floats) -> np.ndarray:
+    """Heavy compression changes a repeated picture by more than `STILL`, but only here and there."""
+    return np.asarray(
+        (peak <= 2 * STILL) & (change < 0.02 * np.nanquantile(np.append(change, 0), 0.75))
+    )
+
+
+def _is_stall(peak: Floats, first: int, end: int) -> bool:
+    """The picture changes briskly just before it and just after."""
+    before, after = peak[max(first - 2, 0) : first], peak[end : end + 2]
+    return bool(np.any(before > 2 * BRISK) and np.any(after > 2 * BRISK))
+
+
+def _stuttering(footage: Footage, stalls: list[Stretch]) -> Iterator[Finding]:
+    stalled = np.zeros(len(footage.judged), bool)
+    for first, end in stalls:
+        stalled[first:end] = True
+    for first, end in stretches(stalled & footage.judged, bridge=round(1 / footage.seconds(1))):
+        share = float(stalled[first:end].mean())
+        repeated = len(stretches(stalled[first:end])) >= _HABIT
+        if repeated and share > footage.subject.limits.images.repeat_share:
+            text = f"{share:.0%} of {{length}} repeat the one before, though the scene moves"
+            advice = "It makes fewer pictures than it sends: add light, or lower its resolution."
+            yield footage.finding(CHECK, False, (first, end), text, share, advice)
+
+
+def _is_noisy(footage: Footage, same: np.ndarray, still: np.ndarray) -> bool:
+    """Its sensor's noise shows even when nothing moves, so no true frame repeats another."""
+    grain = footage.values("grain")
+    quiet, known = grain[still & ~same], grain[~same & ~np.isnan(grain)]
+    return len(quiet) >= 4 and len(stretches(same)) < _HABIT and np.quantile(known, 0.01) > 0.15
+
+
+def _longest(flags: np.ndarray) -> np.ndarray:
+    kept = np.zeros(len(flags), bool)
+    first, end = max(stretches(flags), key=lambda run: run[1] - run[0])
+    kept[first:end] = True
+    return kept
+
+
+def _ends_in_leap(peak: Floats, end: int) -> bool:
+    return end >= len(peak) or bool(peak[end] > 2 * BRISK)

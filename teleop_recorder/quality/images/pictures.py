@@ -1,0 +1,135 @@
+"""Frames that are broken, of another size, black, blown out, blurred or empty."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from teleop_recorder.align.result import Flags
+from teleop_recorder.quality.finding import Finding
+from teleop_recorder.quality.images.stream import Footage
+
+BLUR_ADVICE = "Clean the lens, focus it and turn autofocus off; with more light, expose for less."
+HEAVY_BLUR = 1.25
+"""Times `blur_width`."""
+_BLANK = 4
+_LASTING_S = 1.0
+
+
+def undecodable(footage: Footage) -> Iterator[Finding]:
+    track, advice = (
+        footage.track,
+        "Check the camera's cable and USB bandwidth, and its driver's log.",
+    )
+    torn = np.zeros(len(track.times_ns), bool)
+    if "missing" in footage.survey:
+        missing = footage.values("missing")
+        torn = missing > footage.usual(missing, 0.1) + 0.04
+    for first, end in footage.runs(footage.broken | torn):
+        problems = [track.problems[each] for each in range(first, end) if each in track.problems]
+        cause = "the data is corrupt" if footage.broken[first] else "the picture ends part way down"
+        text = f"{{length}} cannot be decoded: {problems[0] if problems else cause}"
+        # No export gets past such a frame, or else it trains on one that is part grey.
+        yield footage.finding("images.undecodable", True, (first, end), text, end - first, advice)
+
+
+def size_changed(footage: Footage) -> Iterator[Finding]:
+    frames = footage.track.frames
+    assert frames is not None
+    known = np.array([(each.width, each.height) for each in frames.known_formats])
+    sizes, whole = known[frames.format_ids], ~footage.broken
+    kinds, counts = np.unique(sizes[footage.judged & whole], axis=0, return_counts=True)
+    if len(kinds) < 2:
+        return
+    opening = sizes[footage.judged & whole][0]
+    # A change for good is dated from when it came, even if that was early.
+    once = np.diff(sizes[footage.judged & whole], axis=0).any(axis=1).sum() == 1
+    usual = opening if once else kinds[counts.argmax()]
+    for first, end in footage.runs((sizes != usual).any(axis=1) & whole):
+        width, height = sizes[first]
+        text = f"the size changes from {usual[0]}x{usual[1]} to {width}x{height} for {{length}}"
+        advice = "Fix the camera's resolution, and check whether its driver restarted."
+        yield footage.finding("images.size_changed", True, (first, end), text, width, advice)
+
+
+def exposure(footage: Footage) -> Iterator[Finding]:
+    limits, level, white = footage.subject.limits.images, *map(footage.values, ("level", "white"))
+    black, blown = level <= limits.black_level, _blown(footage)
+    dark = (level <= limits.dark_level) | (level < 0.3 * footage.usual(level))
+    for first, end in footage.runs(dark | black):
+        fails = footage.too_long(black[first:end].sum())
+        darkest = float(np.nanmin(level[first:end]))
+        text = f"it is {'black' if black[first:end].any() else 'very dark'} for {{length}}: "
+        text += f"its brightest parts are {darkest:.0f} of 255"
+        advice = "Check the lens cap, the lights and the exposure."
+        yield footage.finding("images.black", fails, (first, end), text, darkest, advice)
+
+    # A white table is always white, and a wrist camera may come close to something that is.
+    lost = white > 0.9
+    if footage.fixed:
+        lost |= white > max(limits.blown_share, footage.usual(white, 0.1) + 0.4)
+    # Whatever still has sharp, strong edges can be seen, however much of it is white.
+    lost &= (white > 0.98) | (white > footage.usual(white, 0.1) + 0.3)
+    for first, end in footage.runs(blown):
+        worst = float(np.nanmax(white[first:end]))
+        text = f"{worst:.0%} of the picture is saturated, for {{length}}"
+        advice = "Lower the exposure or the gain, or keep lamps and windows out of view."
+        fails = footage.too_long(lost[first:end].sum())
+        yield footage.finding("images.blown_out", fails, (first, end), text, worst, advice)
+
+    contrast = footage.values("contrast")
+    for first, end in footage.runs((contrast < _BLANK) & ~dark & ~blown):
+        text = "it shows one flat colour for {length}"
+        advice = "Check that nothing covers the lens, and the driver's pixel format."
+        fails = footage.too_long(end - first) and footage.usual(contrast, 0.9) > 10 * _BLANK
+        fails = fails and (footage.fixed or bool(np.nanmax(contrast[first:end]) < 1))
+        yield footage.finding("images.black", fails, (first, end), text, end - first, advice)
+
+
+def badly_exposed(footage: Footage) -> Flags:
+    dark = footage.values("level") <= footage.subject.limits.images.dark_level
+    return np.asarray(dark | _blown(footage) | (footage.values("contrast") < _BLANK))
+
+
+def _blown(footage: Footage) -> Flags:
+    white, limit = footage.values("white"), footage.subject.limits.images.blown_share
+    rise = limit / 3 if footage.fixed else limit * 2 / 3
+    return np.asarray((white > limit) | (white > footage.usual(white) + rise))
+
+
+def blurred(footage: Footage) -> Iterator[Finding]:
+    limits = footage.subject.limits.images
+    width = np.where(badly_exposed(footage), np.nan, footage.values("width"))
+    usual, sharp = footage.usual(width), footage.usual(width, 0.1)
+    if np.isnan(usual):
+        return
+    footage.subject.measures.setdefault("images", {}).setdefault(footage.name, {})["width"] = round(
+        usual, 2
+    )
+    soft = width > min(limits.blur_width, max(limits.blur_ratio * usual, 0.7 * limits.blur_width))
+    heavy = (width > HEAVY_BLUR * limits.blur_width) & (width > limits.blur_ratio**2 * sharp)
+    for first, end in footage.runs(soft):
+        worst, seconds = float(np.nanmedian(width[first:end])), footage.seconds(end - first)
+        # A camera that is carried blurs when it moves fast or comes close, as it will for a policy.
+        sudden = any(
+            0 <= outer < len(width) and width[inner] > 1.2 * width[outer]
+            for inner, outer in ((first, first - 1), (end - 1, end))
+        )
+        lasting = seconds >= _LASTING_S and worst > limits.blur_width
+        if not (footage.fixed or lasting or (sudden and end - first > 1)):
+            continue
+        fails = footage.seconds(heavy[first:end].sum()) >= _LASTING_S and (footage.fixed or sudden)
+        text = f"it is blurred for {{length}}: its sharpest edges are {worst:.1f} pixels wide"
+        text += f", against {sharp:.1f} elsewhere" * (worst > 1.2 * sharp)
+        yield footage.finding("images.blurred", fails, (first, end), text, worst, BLUR_ADVICE)
+
+
+def empty_depth(footage: Footage) -> Iterator[Finding]:
+    share, least = footage.values("share"), footage.subject.limits.images.depth_share
+    for first, end in footage.runs((share < least) | (share < 0.3 * footage.usual(share))):
+        lowest = float(np.nanmin(share[first:end]))
+        # A camera on the wrist may come nearer to things than it can measure.
+        empty = share[first:end] < (least if footage.fixed else least / 25)
+        text = f"only {lowest:.1%} of its pixels have a distance, for {{length}}"
+        advice = "Check the projector, and that the scene is beyond the sensor's least range."
+        fails = footage.too_long(empty.sum())
+        yield footage.finding("images.empty_depth", fails, (first, end), text, lowest, advice)

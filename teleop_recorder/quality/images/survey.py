@@ -1,0 +1,195 @@
+"""A few numbers for every frame of a stream, from decoding only some of them.
+
+The bytes of every frame are checked. At least ten frames a second are decoded, and so is any whose
+size stands out, and then all those between two that differ. The rest take their neighbour's
+numbers. Nothing here depends on the limits or the marks, and no picture is kept.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from segment_marker.errors import TeleopError
+from teleop_recorder.align.result import Flags
+from teleop_recorder.align.sampling import Index
+from teleop_recorder.bags.frames import Frames
+from teleop_recorder.bags.images import Picture
+from teleop_recorder.quality.images import pixels, viewpoint
+from teleop_recorder.quality.images.pixels import Grey, Look
+from teleop_recorder.quality.subject import Arrays
+
+STILL = 3
+"""Grey levels by which noise and compression change a thumbnail."""
+KEY_S = 0.5
+_BYTES_A_FRAME = {"jpeg": 24_000, "raw": 500_000}
+"""What can be afforded, on average."""
+_SLOWEST_HZ = 10
+_STEPS = ("peak", "change", "grain")
+
+
+def survey_colour(frames: Frames, rate_hz: float, fixed: bool) -> Arrays:
+    """`same`, `corrupt`, the fields of `Look`, and each frame against the one before:
+
+    `peak` and `change` are the largest and the mean difference of their thumbnails, and `grain` is
+    the share of pixels that differ at all. Of a fixed camera, also what `viewpoint.Watch` gives.
+    """
+    same, corrupt, usable = _read_bytes(frames)
+    table = {name: np.full(len(frames), np.nan, np.float32) for name in Look._fields + _STEPS}
+    fresh = np.flatnonzero(usable & ~same)
+    codec = frames.known_formats[frames.format_ids[fresh[0]]].codec if len(fresh) else "raw"
+    wanted = math.ceil(np.median(frames.places[:, 2]) / _BYTES_A_FRAME.get(codec, 8000))
+    stride = max(min(wanted, round(rate_hz / _SLOWEST_HZ)), 1)
+
+    watch = viewpoint.Watch(max(round(KEY_S * rate_hz), 1))
+    seen = _first_choice(frames, fresh, same | ~usable, stride, 0.1)
+    for number, picture, look in _compare(frames, seen, np.zeros(len(seen), bool), table, corrupt):
+        if fixed and look.contrast >= 2 * pixels.LEAST_CONTRAST and look.white < 0.5:
+            watch.add(number, picture)
+    seen = seen[~corrupt[seen]]
+    if stride > 1 and len(seen) > 1:
+        closer = np.zeros(len(frames), bool)
+        for pair in np.flatnonzero(_differing(table, seen)).tolist():
+            closer[seen[pair] : seen[pair + 1] + 1] = True
+        again = fresh[closer[fresh]]
+        opens = np.diff(fresh.searchsorted(again), prepend=-2) > 1
+        for _ in _compare(frames, again, opens, table, corrupt):
+            pass
+        seen = np.union1d(seen, again)
+        seen = seen[~corrupt[seen]]
+
+    exact = np.isin(np.arange(len(frames)), seen[1:][np.diff(fresh.searchsorted(seen)) == 1])
+    filled = _filled(table, seen, same)
+    return {"same": same, "corrupt": corrupt, "exact": exact, **filled, **watch.finish()}
+
+
+def survey_depth(frames: Frames, rate_hz: float) -> Arrays:
+    """`same`, `corrupt`, and the `share` of pixels with a distance."""
+    same, corrupt, usable = _read_bytes(frames)
+    share, fresh = np.full(len(frames), np.nan, np.float32), np.flatnonzero(usable & ~same)
+    packed = any(each.codec != "raw" for each in frames.formats)
+    # A PNG is slow to decode, but shrinks when it empties.
+    stride = max(round(rate_hz * (2 * KEY_S if packed else 1 / _SLOWEST_HZ)), 1)
+    chosen = _first_choice(frames, fresh, np.zeros(len(frames), bool), stride, 0.3)
+    while len(chosen):
+        for number, picture in zip(chosen.tolist(), frames[chosen], strict=True):
+            try:
+                share[number] = pixels.depth_share(picture)
+            except TeleopError:
+                corrupt[number], share[number] = True, 1
+        known = np.flatnonzero(~np.isnan(share[fresh]))
+        low, high = np.sort([share[fresh[known[:-1]]], share[fresh[known[1:]]]], axis=0)
+        differ = (high > 2 * low + 0.002) & (np.diff(known) > 1)
+        chosen = fresh[(known[:-1] + known[1:])[differ] // 2]
+    seen = np.flatnonzero(~np.isnan(share))
+    return {"same": same, "corrupt": corrupt, **_filled({"share": share}, seen, same)}
+
+
+def _read_bytes(frames: Frames) -> tuple[Flags, Flags, Flags]:
+    """Which frames repeat the one before, which are corrupt, and which could be decoded."""
+    same, corrupt = np.zeros((2, len(frames)), bool)
+    formed = [not each.problem and each.dtype.kind in "uf" for each in frames.known_formats]
+    usable = np.array(formed)[frames.format_ids]
+    raw = np.array([each.codec == "raw" for each in frames.known_formats])[frames.format_ids]
+    worth = usable & ~raw
+    if (usable & raw).any():
+        # A raw frame has no structure to check, and a strip of it shows whether it is new.
+        strips = frames.places[usable & raw]
+        strips[:, 1:] += strips[:, 2:] // [2, 64] - strips[:, 2:] * [0, 1]
+        hashes = np.array([hash(each) for each in frames.shelf.read(strips)])
+        alike = hashes[1:] == hashes[:-1]
+        worth[usable & raw] = np.append(alike, False) | np.append(False, alike)
+    numbers, last, before = np.flatnonzero(worth), -2, None
+    for number, picture in zip(numbers.tolist(), frames[numbers], strict=True):
+        same[number] = number == last + 1 and picture == before
+        corrupt[number] = corrupt[last] if same[number] else pixels.is_corrupt(picture)
+        last, before = number, picture
+    return same, corrupt, usable & ~corrupt
+
+
+def _first_choice(frames: Frames, fresh: Index, odd: Flags, stride: int, growth: float) -> Index:
+    """Every `stride`th, the last, those beside an odd one, and both sides of a change in size."""
+    if not len(fresh):
+        return fresh
+    sizes = np.log(frames.places[fresh, 2].clip(1))
+    edges = (np.abs(np.diff(sizes)) > growth) | (np.diff(frames.format_ids[fresh]) != 0)
+    edges |= np.diff(np.cumsum(odd)[fresh]) > 0
+    chosen = np.append(edges, True) | np.append(True, edges)
+    chosen[::stride] = True
+    return np.asarray(fresh[chosen])
+
+
+def _compare(
+    frames: Frames, chosen: Index, opens: Flags, table: Arrays, corrupt: Flags
+) -> Iterator[tuple[int, Grey, Look]]:
+    """Fill in `table`. Each frame is set against the one chosen before it, unless it `opens`."""
+    before: tuple[Grey, Grey] | None = None
+    for number, first, picture in zip(chosen.tolist(), opens.tolist(), frames[chosen], strict=True):
+        before = None if first else before
+        if (small := _decoded(picture)) is None:
+            corrupt[number] = True
+            continue
+        thumbnail = pixels.shrunk(small, 4 if small.shape[1] > 160 else 2)
+        if before and before[0].shape == small.shape:
+            difference = cv2.absdiff(thumbnail, before[1])
+            table["peak"][number] = difference.max()
+            # Less one grey level, so that noise adds little.
+            table["change"][number] = cv2.mean(cv2.subtract(difference, np.ones_like(difference)))[
+                0
+            ]
+            table["grain"][number] = cv2.countNonZero(cv2.absdiff(small, before[0])) / small.size
+        before = small, thumbnail
+        if np.isnan(table["level"][number]):
+            look = pixels.look(small)
+            for name, value in zip(Look._fields, look, strict=True):
+                table[name][number] = value
+            yield number, small, look
+
+
+def _decoded(picture: Picture) -> Grey | None:
+    try:
+        small = pixels.grey(picture)
+    except (TeleopError, cv2.error):
+        return None
+    return small if small.dtype == np.uint8 else np.zeros(small.shape, np.uint8)
+
+
+def _differing(table: Arrays, seen: Index) -> Flags:
+    """For each two neighbours of `seen`: might something begin or end between them?"""
+
+    def apart(name: str, ratio: float, margin: float) -> Flags:
+        values = np.nan_to_num(table[name][seen])
+        low, high = np.sort([values[:-1], values[1:]], axis=0)
+        return np.asarray(high > low * ratio + margin)
+
+    found = apart("level", 1.2, 2) | apart("white", 1, 0.1) | apart("width", 1.12, 0)
+    found |= apart("missing", 1, 0.01)
+    still = np.pad(table["peak"][seen[1:]] <= STILL, 1, "edge")
+    pace = np.pad(table["change"][seen[1:]] / np.diff(seen), 1, "edge")
+    # A repeat makes a dip, and whatever ends it, or knocks the camera, makes a leap.
+    dips = ~still[1:-1] & (pace[1:-1] < 0.55 * np.minimum(pace[:-2], pace[2:]))
+    leaps = (pace[1:-1] > 2 * np.maximum(pace[:-2], pace[2:])) & (pace[1:-1] > 0.1)
+    turns = (still[1:-1] != still[:-2]) | (still[1:-1] != still[2:]) | dips | leaps
+    return np.asarray(found | (np.convolve(turns, [1, 1, 1])[1:-1] > 0))
+
+
+def _filled(table: Arrays, seen: Index, same: Flags) -> dict[str, NDArray[Any]]:
+    if not len(seen):
+        return {name: values.astype(np.float16) for name, values in table.items()}
+    numbers, filled = np.arange(len(same)), {}
+    earlier = seen[(seen.searchsorted(numbers, "right") - 1).clip(0)]
+    later = seen.searchsorted(numbers).clip(0, len(seen) - 1)
+    # A difference is shared among the new frames that it spans.
+    spanned = np.diff(np.cumsum(~same)[seen], prepend=0).clip(1)[later]
+    for name, values in table.items():
+        if name in _STEPS:
+            values = values[seen[later]] / (spanned if name == "change" else 1)
+            values[0] = np.nan
+            values[same] = 0
+        else:
+            values = values[earlier]
+        filled[name] = values.astype(np.float16)
+    return filled

@@ -1,0 +1,1 @@
+"""Checks of joints, poses, commands and forces."""

@@ -1,0 +1,225 @@
+"""An episode's joints, poses and commands on one scale, whatever their units and rates.
+
+Values are in radians or what stands for them: see `units_per_radian`, `REACH_M` and `_tool_unit`.
+Times are seconds from the start of the time that is judged.
+"""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import median_high
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from teleop_recorder.align.result import AlignmentError, Flags
+from teleop_recorder.align.sampling import Floats, quaternions
+from teleop_recorder.align.series import Series, split
+from teleop_recorder.align.track import Track
+from teleop_recorder.config.arm import Arm
+from teleop_recorder.config.leader import Leader
+from teleop_recorder.quality.subject import Subject
+
+RATE_HZ = 50
+REACH_M = 0.4
+"""About how far a radian moves an arm's tool."""
+_LARGEST = 1e9
+_DENSE_S = 0.15
+_SMALLEST_GRIPPER = 0.04
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    unit: float
+    """How many of its own units make 1."""
+    unit_name: str
+    tool: bool = False
+    """A gripper or the like, which may snap open or be blocked."""
+
+    def text(self, amount: float) -> str:
+        own = amount * (1 if self.unit_name == "rad" else self.unit)
+        return f"{own:.3g} {self.unit_name}"
+
+
+@dataclass
+class Trace:
+    """The finite messages of a stream that hold the same joints."""
+
+    stream: str
+    role: str
+    columns: list[Column]
+    at_s: Floats
+    values: NDArray[np.float32]
+    """Shape (messages, columns)."""
+    period_s: float
+    gridded: Floats
+    """Shape (grid, columns): interpolated, or of commands, the one in force."""
+    known: Flags
+    """Where the grid is not in a gap."""
+    streamed: bool = True
+    """False for commands that are goals, which may lie far apart."""
+
+    @property
+    def body(self) -> list[int]:
+        return [place for place, column in enumerate(self.columns) if not column.tool]
+
+
+@dataclass
+class ArmMotion:
+    name: str
+    arm: Arm
+    traces: list[Trace]
+
+    def of(self, *roles: str) -> list[Trace]:
+        return [each for each in self.traces if each.role in roles]
+
+    @cached_property
+    def path(self) -> Floats | None:
+        """Shape (grid, columns): its joints without the gripper, or else its pose."""
+        for role in ("state", "pose"):
+            if parts := [each.gridded[:, each.body] for each in self.of(role) if each.body]:
+                return np.hstack(parts)
+        return None
+
+
+def units_per_radian(sizes: list[float], units: str | None) -> float:
+    """From each joint's largest value: it may be in degrees, percent or encoder ticks."""
+    size = median_high(sizes or [0])
+    if size > 400:
+        return max(size / math.pi, 4096 / math.tau)
+    stated = re.search(r"deg|percent|%", units or "", re.IGNORECASE)
+    return math.degrees(1) if stated or size > 7.5 else 1
+
+
+def is_gripper(arm: Arm | None, joint: str) -> bool:
+    return ((arm and arm.leader) or Leader.model_construct()).is_gripper(joint)
+
+
+def grid_of(span: tuple[int, int]) -> NDArray[np.int64]:
+    return np.arange(*span, 10**9 // RATE_HZ)
+
+
+def rows_of(first_s: float, last_s: float) -> slice:
+    """The part of the grid between two times."""
+    return slice(max(math.ceil(first_s * RATE_HZ), 0), max(math.floor(last_s * RATE_HZ) + 1, 0))
+
+
+def travel(values: Floats | None) -> float:
+    """The range of the column that moves most."""
+    return float(np.ptp(values, axis=0).max()) if values is not None and values.size else 0.0
+
+
+def arm_motions(subject: Subject) -> list[ArmMotion]:
+    motions = []
+    for name, arm in subject.rig.arms.items():
+        tracks = subject.tracks("state", "action", "pose")
+        own = [each for each in tracks if each.stream.name.partition(".")[0] == name]
+        columns = _columns(arm, own)
+        parts = [series for track in own for series in _series(track, subject.span)]
+        traces = [trace_of(each, columns, subject.span) for each in parts]
+        motions.append(ArmMotion(name, arm, [each for each in traces if each]))
+    return motions
+
+
+def camera_paths(subject: Subject) -> dict[str, Trace]:
+    """By camera, of those that have a pose."""
+    found = {}
+    for name in subject.rig.cameras:
+        if track := subject.recording.tracks.get(f"{name}.pose"):
+            for series in _series(track, subject.span):
+                if trace := trace_of(series, {}, subject.span):
+                    found[name] = trace
+    return found
+
+
+def trace_of(series: Series, joints: dict[str, Column], span: tuple[int, int]) -> Trace | None:
+    track, times_ns, names = series.track, series.ticks.times_ns, series.names
+    assert track.numbers
+    posed = track.stream.role == "pose"
+    columns = [_pose_column(n) if posed or n not in joints else joints[n] for n in names]
+    first, last = max(times_ns.searchsorted(span[0]) - 1, 0), times_ns.searchsorted(span[1]) + 1
+    values = np.empty((len(times_ns[first:last]), len(names)), np.float32)
+    for place, source in enumerate(series.columns):
+        raw = track.numbers.values[series.messages[first:last], source]
+        values[:, place] = _scaled(raw, columns[place].unit)
+    at_s = (times_ns[first:last] - span[0]) / 1e9
+    if not (finite := np.isfinite(values).all(axis=1)).all():
+        at_s, values = at_s[finite], values[finite]
+    if not len(at_s):
+        return None
+    _unflip(values, names)
+
+    grid_ns = grid_of(span)
+    grid_s, period_s = (grid_ns - span[0]) / 1e9, series.ticks.period_ns / 1e9
+    streamed = not track.is_command or (period_s < _DENSE_S and not track.numbers.plans)
+    gridded = np.column_stack([np.interp(grid_s, at_s, each) for each in values.T])
+    if track.is_command:
+        picks = series.pick(grid_ns, None)
+        held = _scaled(series.values(picks), np.array([each.unit for each in columns]))
+        known = ~picks.held & np.isfinite(held).all(axis=1)
+        gridded[known] = held[known]
+        _unflip(gridded, names)
+    else:
+        edges = np.concatenate([[-np.inf], at_s, [np.inf]])
+        known = np.diff(edges)[at_s.searchsorted(grid_s, "right")] <= series.ticks.gap_ns / 1e9
+    stream = track.stream
+    return Trace(
+        stream.name, stream.role, columns, at_s, values, period_s, gridded, known, streamed
+    )
+
+
+def _series(track: Track, span: tuple[int, int]) -> list[Series]:
+    try:
+        return [each for each in split(track, span) if each.columns and len(each.messages)]
+    except AlignmentError:
+        # Its time jumps or it cannot be read, which other checks report.
+        return []
+
+
+def _scaled(values: Floats, unit: Any) -> Floats:
+    return np.where(np.isfinite(values), values.clip(-_LARGEST, _LARGEST) / unit, np.nan)
+
+
+def _unflip(values: NDArray[Any], names: tuple[str, ...]) -> None:
+    """q and -q are one rotation."""
+    for places in quaternions(names):
+        turns = values[:, places]
+        flips = np.cumsum(np.einsum("ij,ij->i", turns[1:], turns[:-1]) < 0) % 2
+        values[1:, places] *= (1 - 2 * flips)[:, None]
+
+
+def _pose_column(name: str) -> Column:
+    return Column(name, 0.5, "rad") if name.startswith("q") else Column(name, REACH_M, "m")
+
+
+def _columns(arm: Arm, tracks: list[Track]) -> dict[str, Column]:
+    sizes: dict[str, float] = {}
+    # What was measured sets the scale; the commands do for joints that have no state.
+    for track in sorted(tracks, key=lambda each: each.is_command):
+        if track.numbers and track.stream.role != "pose":
+            for name, values in zip(track.numbers.names, track.numbers.values.T, strict=True):
+                some = np.abs(values[np.isfinite(values)][:: max(len(values) // 2000, 1)])
+                if len(some) and (name in arm.joints or not arm.cartesian):
+                    size = min(float(np.quantile(some, 0.9)), _LARGEST)
+                    if is_gripper(arm, name):
+                        size = max(size, sizes.pop(name, 0))
+                    sizes.setdefault(name, size)
+    if arm.leader:
+        sizes |= {name: (high - low) / 2 for name, (low, high) in arm.leader.limits.items()}
+    body = [name for name in arm.joints if name in sizes and not is_gripper(arm, name)]
+    radian = units_per_radian([sizes[name] for name in body], arm.units)
+    joint = radian, "rad" if radian == 1 and not arm.units else "units"
+    return {
+        name: Column(name, *joint)
+        if name in body
+        else Column(name, _tool_unit(size), "units", True)
+        for name, size in sizes.items()
+    }
+
+
+def _tool_unit(size: float) -> float:
+    """A gripper's whole opening counts as about a radian."""
+    return max(size, _SMALLEST_GRIPPER)

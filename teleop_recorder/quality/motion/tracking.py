@@ -1,0 +1,115 @@
+"""The follower against its commands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from teleop_recorder.align.result import Flags
+from teleop_recorder.align.sampling import Floats
+from teleop_recorder.quality.finding import Finding
+from teleop_recorder.quality.motion import following
+from teleop_recorder.quality.motion.judging import finding, marked_as_failure
+from teleop_recorder.quality.motion.traces import RATE_HZ, ArmMotion, Column, travel
+from teleop_recorder.quality.stretches import stretches
+from teleop_recorder.quality.subject import Subject
+
+_LASTS_S, _FAILS_S = 0.3, 0.5
+ADVICE = "Check the follower's power, gains and load. If it was blocked, mark a failure there."
+
+
+@dataclass(frozen=True)
+class Joint:
+    """On the grid."""
+
+    stream: str
+    column: Column
+    command: Floats
+    state: Floats
+    known: Flags
+
+
+class Follower:
+    def __init__(self, motion: ArmMotion) -> None:
+        self._driven = motion.arm.driven
+        joints = list(_joints(motion))
+        self.body = [each for each in joints if not each.column.tool]
+        self._tools = [each for each in joints if each.column.tool]
+        self.lag_s, self.errors = 0.0, np.zeros((0, 0))
+        if self.body:
+            commands = np.column_stack([each.command for each in self.body])
+            states = np.column_stack([each.state for each in self.body])
+            self.lag_s = following.lag_s(commands, states)
+            known = np.column_stack([each.known for each in self.body])
+            errors = following.errors(commands, states, self.lag_s) * known
+            self.errors = following.sustained(errors, _LASTS_S)
+
+    def worst(self) -> tuple[Joint, float, tuple[float, float]]:
+        """The largest lasting error, and when it is at least half that."""
+        row, place = np.unravel_index(self.errors.argmax(), self.errors.shape)
+        error = self.errors[:, place]
+        first, end = next(s for s in stretches(error >= error[row] / 2) if s[0] <= row < s[1])
+        return self.body[place], float(error[row]), (first / RATE_HZ, end / RATE_HZ)
+
+    def findings(self, subject: Subject) -> Iterator[Finding]:
+        for joint, error in zip(self.body, self.errors.T, strict=True):
+            yield from self._astray(subject, joint, error)
+        for joint in self._tools:
+            yield from _dead_gripper(subject, joint)
+        if not -0.1 < self.lag_s <= subject.limits.motion.lag_s:
+            lag_ms, whole = self.lag_s * 1000, (0, len(self.errors) / RATE_HZ)
+            text = f"it trails its commands by {lag_ms:.0f} ms"
+            advice = "Check the controller's gains, filters and speed limits."
+            if lag_ms < 0:
+                text = f"it moves {-lag_ms:.0f} ms before its commands"
+                advice = "Check both clocks, and that `state` and `action` are not swapped."
+            stream = self.body[0].stream
+            yield finding(subject, "tracking", False, stream, text, whole, lag_ms, advice)
+
+    def _astray(self, subject: Subject, joint: Joint, error: Floats) -> Iterator[Finding]:
+        limit, column = subject.limits.motion.tracking_rad, joint.column
+        # Commands that a joint never keeps to may be speeds, or in other units.
+        comparable = self._driven or np.mean(error < limit / 3) > 0.4
+        for first, end in stretches(error > limit / 2):
+            if (worst := float(error[first:end].max())) <= limit:
+                continue
+            seconds, asked = (first / RATE_HZ, end / RATE_HZ), travel(joint.command[first:end])
+            dead = asked > limit and travel(joint.state[first:end]) < 0.05 * asked
+            far = np.sum(error[first:end] > (1 if dead else 2) * limit) >= _FAILS_S * RATE_HZ
+            fails = far and (comparable or dead) and not marked_as_failure(subject, *seconds)
+            text = f"{column.name} is up to {column.text(worst)} from its command"
+            text += ", and does not move" * dead
+            advice = ADVICE
+            if not comparable and not dead:
+                advice = "Check that `state` and `action` agree in joint order, sign and units."
+            value = worst * column.unit
+            yield finding(subject, "tracking", fails, joint.stream, text, seconds, value, advice)
+
+
+def _joints(motion: ArmMotion) -> Iterator[Joint]:
+    measured = motion.of("state", "pose") if motion.arm.cartesian else motion.of("state")
+    states = {c.name: (each, n) for each in measured for n, c in enumerate(each.columns)}
+    for action in motion.of("action"):
+        for source, column in enumerate(action.columns):
+            # Of a pose target, the position is compared: a quaternion has two signs.
+            if column.name in states and column.name not in ("qx", "qy", "qz", "qw"):
+                state, place = states[column.name]
+                series = action.gridded[:, source], state.gridded[:, place]
+                yield Joint(state.stream, column, *series, action.known & state.known)
+
+
+def _dead_gripper(subject: Subject, joint: Joint) -> Iterator[Finding]:
+    """An object stops a gripper on one side only, so it must answer commands on the other."""
+    if (whole := travel(joint.command)) < 0.2:
+        return
+    resting = (np.abs(np.diff(joint.state)) < 1e-6) & joint.known[1:]
+    for first, end in stretches(resting, least=RATE_HZ):
+        asked = joint.command[first : end - round(_FAILS_S * RATE_HZ)] - joint.state[first]
+        both_ways = min(asked.max(), -asked.min()) > 0.2 * whole
+        if both_ways or (end - first > 0.95 * len(resting) and travel(asked) > 0.5):
+            seconds = first / RATE_HZ, end / RATE_HZ
+            length_s = seconds[1] - seconds[0]
+            text = f"{joint.column.name} does not move for {length_s:.1f} s while its command does"
+            advice = "Check the gripper's motor and its overload protection."
+            fails = not marked_as_failure(subject, *seconds)
+            yield finding(subject, "stuck", fails, joint.stream, text, seconds, length_s, advice)
