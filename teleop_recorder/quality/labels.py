@@ -1,7 +1,7 @@
 """Whether the marks and the language can be right."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from segment_marker.timeline import Segment
 from teleop_recorder.quality.finding import Finding, Severity
@@ -25,29 +25,32 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+", text.casefold()))
 
 
+def language_problem(text: str, placeholders: Iterable[str] = ()) -> tuple[Severity, str] | None:
+    """What `text` is, if it is no instruction."""
+    words = _words(text)
+    if _UNFILLED.search(text) or (words and words in {*_STAND_INS, *map(_words, placeholders)}):
+        return "fail", f"a placeholder for an instruction: {text[:80]!r}"
+    if not text.strip():
+        return "warn", "no instruction"
+    if words in _NOTHING or (len(words) < 2 and words.isascii()):
+        return "warn", f"an instruction that says nothing: {text[:80]!r}"
+    return None
+
+
 def _language(subject: Subject) -> Iterator[Finding]:
-    stand_ins = _STAND_INS | set(map(_words, subject.limits.labels.placeholders))
     header = subject.episode.header
     assert header
     texts: dict[str, Segment | None] = {header.instruction: None}
     for each in subject.timeline.segments:
         texts.setdefault(each.instruction, each)
+    advice = f"Say what the robot should do: in campaign.yaml, and for this episode {_REVIEW}."
     for text, segment in texts.items():
-        whose, words = f"segment {segment.name!r}" if segment else "the task", _words(text)
-        severity: Severity = "warn"
-        if _UNFILLED.search(text) or (words and words in stand_ins):
-            severity, problem = "fail", f"a placeholder for an instruction: {text[:80]!r}"
-        elif not text.strip():
-            problem = "no instruction"
-        elif words in _NOTHING or (len(words) < 2 and words.isascii()):
-            problem = f"an instruction that says nothing: {text[:80]!r}"
-        else:
+        if not (problem := language_problem(text, subject.limits.labels.placeholders)):
             continue
+        whose = f"segment {segment.name!r}" if segment else "the task"
         times = (segment.start_ns, segment.end_ns or subject.span[1]) if segment else (None, None)
-        advice = f"Say what the robot should do: in campaign.yaml, and for this episode {_REVIEW}."
-        yield Finding(
-            "labels.language", severity, None, f"{whose} has {problem}", *times, None, advice
-        )
+        severity, message = problem[0], f"{whose} has {problem[1]}"
+        yield Finding("labels.language", severity, None, message, *times, advice=advice)
 
 
 def _uncovered(subject: Subject) -> Iterator[Finding]:

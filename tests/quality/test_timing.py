@@ -55,7 +55,16 @@ def recorder_says(episode, at, fault, stream, count=None):
         {"main.action": joints(rate=50, drop=[(0.5, 3)])},
         {"main.action": joints(rate=50, stamp=during(1, 3, lambda _: START_NS + ns(1)))},
     ],
-    ids="plain jitter one-frame rolls pre-roll-jump bursts held-command resent-command".split(),
+    ids=[
+        "plain",
+        "jitter",
+        "one-frame",
+        "rolls",
+        "pre-roll-jump",
+        "bursts",
+        "held-command",
+        "resent-command",
+    ],
 )
 def test_what_is_normal_is_not_reported(add, streams):
     assert [each for each in findings(add(streams)) if each.check != "timing.clock"] == []
