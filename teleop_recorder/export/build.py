@@ -2,7 +2,6 @@
 
 import shutil
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,10 +16,8 @@ from teleop_recorder.export.options import Options
 from teleop_recorder.export.prepare import Job, Prepared, Work, prepare
 from teleop_recorder.export.staging import Staging
 from teleop_recorder.export.summary import Written
+from teleop_recorder.export.verdicts import Progress
 from teleop_recorder.workers.pool import Pool
-
-Progress = Callable[[str, int, int], None]
-"""Is told the stage, and how much of how much is done."""
 
 
 def jobs_for(template: Job, folders: list[Path], available: int) -> list[Job]:

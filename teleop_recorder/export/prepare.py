@@ -17,6 +17,7 @@ from teleop_recorder.campaign.review import Review
 from teleop_recorder.export.cache import Cache, key_of
 from teleop_recorder.export.dataset import ACTION, STATE, Part
 from teleop_recorder.export.formats import format_named
+from teleop_recorder.export.hashing import sha256_of
 from teleop_recorder.export.labels import annotations_of
 from teleop_recorder.export.left_out import LeftOut
 from teleop_recorder.export.media.clips import Clip, Storage, Target, write_clip
@@ -215,11 +216,7 @@ def _bag_sha256(job: Job, scratch: Path) -> str:
     key = key_of([(s.st_ino, s.st_size, s.st_ctime_ns) for s in map(Path.stat, files)])
     if known := job.cache.get(job.folder.name, key, empty):
         return str(known)
-    digest, block = hashlib.sha256(), memoryview(bytearray(1 << 18))
-    for path in files:
-        with path.open("rb", buffering=0) as file:
-            while count := file.readinto(block):
-                digest.update(block[:count])
+    digest = sha256_of(files)
     empty.write_bytes(b"")
-    job.cache.put(job.folder.name, key, empty, digest.hexdigest())
-    return digest.hexdigest()
+    job.cache.put(job.folder.name, key, empty, digest)
+    return digest

@@ -33,5 +33,7 @@ class Recipe:
 
 RECIPES = {
     "imitation": Recipe(frozenset({"success", "recovered"}), cuts=True),
+    "pretrain": Recipe(frozenset({"success", "recovered", "failure"}), cuts=False),
+    "golden": Recipe(frozenset({"success"}), cuts=True),
     "all": Recipe(frozenset({"success", "recovered", "failure", "interrupted"}), cuts=False),
 }

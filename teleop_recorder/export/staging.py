@@ -36,10 +36,6 @@ class Staging:
         shutil.rmtree(self._folder, ignore_errors=True)
         os.close(self._lock)
 
-    def contents(self) -> list[Path]:
-        """What must be on the disk before `publish`."""
-        return [self.root, *self.root.rglob("*")]
-
     def publish(self) -> None:
         refuse_existing(self._out)
         self.root.rename(self._out)

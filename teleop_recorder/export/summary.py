@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from segment_marker.errors import printable
-from teleop_recorder.export.selection import LeftOut
+from teleop_recorder.export.left_out import MOST_LISTED, LeftOut, count, left_out_lines
 
 
 @dataclass(frozen=True)
@@ -34,30 +34,34 @@ class Exported:
 class Summary:
     out: str
     release: str
+    parent: str | None
     format: str
+    recipe: str
     split: str
     datasets: list[Written]
     episodes: list[Exported]
     left_out: list[LeftOut]
+    notices: list[str]
     images: dict[str, int]
     """How many were `encoded`, `copied` from the bag, and `reused` from the cache."""
     seconds: float
 
     def lines(self) -> list[str]:
         lines = [
-            f"Exported {_count(len(self.episodes), 'episode')} as {self.format} "
+            f"Exported {count(len(self.episodes), 'episode')} as {self.format} "
             f"({self.split} split) in {self.seconds:.1f} s"
         ]
+        lines.append(f"  release {self.release}{f', after {self.parent}' if self.parent else ''}")
         for each in self.datasets:
-            size = f"{_count(each.episodes, 'episode')}, {each.frames} frames at {each.fps:g} fps"
+            size = f"{count(each.episodes, 'episode')}, {each.frames} frames at {each.fps:g} fps"
             lines.append(f"  {each.path}: {size}")
             lines += [f"    kept apart, as its {each.difference}"] if each.difference else []
-        if counts := [f"{count} {how}" for how, count in self.images.items() if count]:
+        if counts := [f"{number} {how}" for how, number in self.images.items() if number]:
             lines.append(f"  images: {', '.join(counts)}")
         if cut := [each for each in self.episodes if each.cut_frames]:
             lines.append(
-                f"  cut {_count(sum(each.cut_frames for each in cut), 'frame')} driven by a policy "
-                f"or leading to a failure from {_count(len(cut), 'episode')}; "
+                f"  cut {count(sum(each.cut_frames for each in cut), 'frame')} driven by a policy "
+                f"or leading to a failure from {count(len(cut), 'episode')}; "
                 "--recipe all keeps them"
             )
         lines += self._timing_lines()
@@ -65,9 +69,18 @@ class Summary:
         for episode in self.episodes:
             for note in episode.notes:
                 notes.setdefault(note, []).append(episode.id)
-        for note, ids in notes.items():
-            lines.append(f"  {ids[0] if len(ids) == 1 else _count(len(ids), 'episode')}: {note}")
-        return lines + left_out_lines(self.left_out)
+        for note, ids in sorted(notes.items(), key=lambda each: -len(each[1]))[:MOST_LISTED]:
+            lines.append(f"  {ids[0] if len(ids) == 1 else count(len(ids), 'episode')}: {note}")
+        if (more := len(notes) - MOST_LISTED) > 0:
+            lines.append(f"  and {count(more, 'other note')}, which --json lists")
+        return lines + [f"  {each}" for each in self.notices] + left_out_lines(self.left_out)
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "datasets": list(map(vars, self.datasets)),
+            "episodes": list(map(vars, self.episodes)),
+            "left_out": [each._asdict() for each in self.left_out],
+        }
 
     def _timing_lines(self) -> list[str]:
         by_stream: dict[str, list[dict[str, Any]]] = {}
@@ -79,19 +92,10 @@ class Summary:
             repeats, gaps = (sum(r[key] for r in reports) for key in ("repeats", "gaps"))
             if repeats or gaps:
                 lines.append(
-                    f"  {stream}: {_count(repeats, 'repeated frame')}, {_count(gaps, 'gap')}"
+                    f"  {stream}: {count(repeats, 'repeated frame')}, {count(gaps, 'gap')}"
                 )
         return lines
 
 
-def left_out_lines(left_out: list[LeftOut]) -> list[str]:
-    heading = [f"Left out {_count(len(left_out), 'episode')}:"] if left_out else []
-    return heading + [f"  {each.id}: {each.reason}" for each in left_out]
-
-
 def as_text(lines: list[str]) -> str:
     return "\n".join(map(printable, lines))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from teleop_recorder.export.options import Options
-from teleop_recorder.export.run import export
 from tests.export import cases, readers
+from tests.export.cases import export
 from tests.support import synthetic as made
 
 HERE = Path(__file__).parent

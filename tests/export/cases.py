@@ -4,10 +4,20 @@ A reader gives one dict for each episode of the dataset, with `task`, `subtask`,
 `true_ns`, `intervention`, `failure_cause`, `image.CAMERA` (RGB) and `depth.CAMERA`.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
+import yaml
 from numpy.testing import assert_allclose, assert_array_equal
 
+from teleop_recorder.campaign.annotations import annotate
+from teleop_recorder.campaign.campaign import Campaign
+from teleop_recorder.campaign.edits import parse_edit
+from teleop_recorder.campaign.entry import Entry
+from teleop_recorder.campaign.episode import Episode
+from teleop_recorder.export import run
+from teleop_recorder.export.options import Options
 from tests.support import synthetic as made
 
 ARM = made.RIG["arms"]["main"]
@@ -22,6 +32,11 @@ RIG = {
 }
 SIZE = 96, 64
 TASKS = "Put the red cube in the bowl", "Put the sponge in the bowl"
+
+
+def export(campaign, out, options=None, **others):
+    """Without the gate, since numbered stripes and colour bars are not what a camera sees."""
+    return run.export(campaign, out, replace(options or Options(), gate=False), **others)
 
 
 def mixed_campaign(root):
@@ -151,3 +166,65 @@ def check_colours(episodes):
             wanted = np.repeat(wanted @ [[0.299], [0.587], [0.114]], 3, axis=1)
         assert_allclose(frames[:, :, middles].mean(axis=(0, 1)), wanted, atol=3.5, err_msg=key)
     assert_array_equal(seen["depth.image_rgb"], [METRES] * 6)
+
+
+def configured(campaign, **settings):
+    """The campaign, with these keys of campaign.yaml."""
+    settings = {key: value for key, value in settings.items() if value is not None}
+    campaign.file.write_text(yaml.safe_dump(made.PROTOCOL | settings))
+    return Campaign(campaign.root)
+
+
+def say(episode, kind, author="rev1", **fields):
+    return annotate(Episode(episode.folder), parse_edit({"kind": kind, **fields}), author)
+
+
+def entry(number, **facts):
+    """As the catalog gives it."""
+    name = f"e{number:05d}"
+    usual = {"recorded_id": name, "task": "t", "operator": "op1", "outcome": "success"}
+    return Entry(name, "", "", **usual | facts)
+
+
+def files_of(out):
+    return {str(p.relative_to(out)): p.read_bytes() for p in out.rglob("*") if p.is_file()}
+
+
+RATIONALE = "From above, so that it can't «slip»"
+
+
+def annotated_campaign(root):
+    """Two episodes with no annotation, and between them one with every kind."""
+    campaign = made.make_campaign(root)
+    marks = [(0.2, "failure", {"cause": "slip"}), (0.3, "recovered")]
+    first = made.add_episode(campaign, seconds=1)
+    episode = made.add_episode(campaign, seconds=3, marks=marks, outcome="failure")
+    made.add_episode(campaign, seconds=1)
+    start_ns, timeline = episode.timeline.start_ns, episode.timeline
+    grasp = timeline.segments[1].key
+    say(episode, "boundary", segment=grasp, at_ns=start_ns + made.ns(0.49))
+    say(episode, "language", segment=grasp, instruction="Pinch it")
+    say(episode, "language", instruction="Tidy the cube away")
+    say(episode, "outcome", outcome="recovered")
+    say(episode, "cause", failure=timeline.failures[0].key, cause="misgrasp")
+    say(episode, "trim", end_ns=start_ns + made.ns(1.5))
+    say(episode, "rationale", segment=grasp, text=RATIONALE)
+    say(episode, "grasp", text="power")
+    say(episode, "grasp", segment=grasp, text="pinch")
+    say(episode, "reason", text="It was wet")
+    say(episode, "counterfactual", text="Dry it first")
+    say(episode, "golden")
+    say(episode, "preference", other=first.id, criterion="safer", winner="this")
+    say(episode, "decision", decision="accept", text="Looks right")
+    return campaign
+
+
+def check_annotated(episodes):
+    """Of an export with the recipe `all`."""
+    plain, seen, _ = episodes
+    assert set(plain["rationale"]) == set(plain["grasp"]) == {""}
+    assert set(seen["task"]) == {"Tidy the cube away"}
+    assert list(seen["subtask"]) == ["Move above the red cube"] * 15 + ["Pinch it"] * 30
+    assert list(seen["rationale"]) == [""] * 15 + [RATIONALE] * 30
+    assert list(seen["grasp"]) == ["power"] * 15 + ["pinch"] * 30
+    assert set(seen["failure_cause"]) == {"misgrasp", ""}

@@ -20,5 +20,16 @@ def campaign(tmp_path):
 
 
 @pytest.fixture
+def state_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    return tmp_path / "state"
+
+
+@pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
+
+
+@pytest.fixture(scope="session")
+def annotated(tmp_path_factory):
+    return cases.annotated_campaign(tmp_path_factory.mktemp("annotated") / "campaign")

@@ -16,6 +16,10 @@ def load(path):
     return json.loads(path.read_text())
 
 
+def released(out):
+    return [each["id"] for each in load(out / "release.json")["episodes"]]
+
+
 def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
@@ -107,7 +111,7 @@ def hdf5(root):
                 "action": file["/action"][()],
                 "true_ns": file["/timing/true_ns"][()],
                 "intervention": file["/intervention"][()],
-                **{name: file[name].asstr()[()] for name in ("subtask", "failure_cause")},
+                **{name: file[name].asstr()[()] for name in _TEXTS},
             }
             for name, images in file["/observations/images"].items():
                 packed = file.attrs["compress"]
@@ -164,11 +168,7 @@ def rlds(root):
     episodes = []
     for example in (each for path in sorted(root.glob("*.tfrecord-*")) for each in _examples(path)):
         length = len(example["is_first"])
-        texts = {
-            "task": "language_instruction",
-            "subtask": "subtask",
-            "failure_cause": "failure_cause",
-        }
+        texts = {"task": "language_instruction", **{name: name for name in _TEXTS}}
         seen = example | {name: [x.decode() for x in example[key]] for name, key in texts.items()}
         seen["state"] = example["observation/state"].reshape(length, -1)
         seen["action"] = example["action"].reshape(length, -1)
@@ -190,4 +190,31 @@ def _png_depth(pixels):
     return cv2.cvtColor(pixels, cv2.COLOR_BGRA2RGBA).view("<f4")[..., 0]
 
 
+def facts(root):
+    """Each episode's, in any format."""
+    if (root / "meta/episodes").exists():
+        return table(root, "meta/episodes").to_pylist()
+    if (root / "meta/episodes.jsonl").exists():
+        return lines(root / "meta/episodes.jsonl")
+    if (root / "features.json").exists():
+        return [
+            {
+                key.removeprefix("episode_metadata/"): _text(values[0])
+                for key, values in each.items()
+                if key.startswith("episode_metadata/")
+            }
+            for each in rlds(root)
+        ]
+    found = []
+    for index in range(len(list(root.glob("*.hdf5")))):
+        with h5py.File(root / f"episode_{index}.hdf5", "r") as file:
+            found.append(dict(file.attrs))
+    return found
+
+
+def _text(value):
+    return value.decode() if isinstance(value, bytes) else value
+
+
+_TEXTS = "subtask", "failure_cause", "rationale", "grasp"
 READERS = {"lerobot": lerobot, "lerobot-v2": lerobot_v2, "rlds": rlds, "hdf5": hdf5}

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from segment_marker.errors import TeleopError
 from teleop_recorder.export.formats import lerobot, lerobot_common, rlds
 from teleop_recorder.export.options import Options
-from teleop_recorder.export.run import export
 from tests.export import cases, readers
+from tests.export.cases import export
 from tests.export.readers import READERS, load
 from tests.support import synthetic as made
 
@@ -172,7 +172,11 @@ def test_a_rig_needs_no_camera_arm_or_action(campaign, out, rig, form):
     [
         (Options("lerobt"), "did you mean 'lerobot'"),
         (Options("rlds", "av1"), "choose from copy"),
-        (Options(recipe="golden"), "choose from imitation, all"),
+        (Options(recipe="best"), "choose from imitation, pretrain, golden, all"),
+        (Options(top=3), "for the golden recipe"),
+        (Options(recipe="golden", top=0), "1 or more"),
+        (Options(tasks=("cube",)), "unknown task"),
+        (Options(since="monday"), "should be a day"),
         (Options(split="dev"), "unknown split"),
         (Options("hdf5", depth_images=True), "for the lerobot format"),
     ],

@@ -12,9 +12,10 @@ import pytest
 
 from segment_marker.errors import TeleopError
 from segment_marker.marks import Mark
-from teleop_recorder.export.run import export
+from teleop_recorder.export.cache import clear_cache
 from teleop_recorder.export.staging import Staging
 from tests.export import readers
+from tests.export.cases import export
 from tests.support import synthetic as made
 from tests.support.process import teleop, wait_until
 from tests.support.synthetic import add_episode
@@ -23,6 +24,7 @@ STALLING = """
 import sys, time
 from pathlib import Path
 from teleop_recorder.campaign.campaign import Campaign
+from teleop_recorder.export.options import Options
 from teleop_recorder.export.run import export
 
 def stall(stage, *_):
@@ -30,7 +32,7 @@ def stall(stage, *_):
         print("stalled", flush=True)
         time.sleep(600)
 
-export(Campaign(sys.argv[1]), Path(sys.argv[2]), progress=stall)
+export(Campaign(sys.argv[1]), Path(sys.argv[2]), Options(gate=False), progress=stall)
 """
 
 
@@ -45,7 +47,9 @@ def frame_numbers(out):
 def test_the_command_prints_only_json_and_needs_no_ros_or_torch(campaign, out):
     kept, failed = add_episode(campaign), add_episode(campaign, outcome="failure")
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-    done = teleop("export", campaign.root, out, "--format", "LeRobot", "--json", env=environment)
+    done = teleop(
+        "export", campaign.root, out, "--format", "LeRobot", "--no-gate", "--json", env=environment
+    )
     summary = json.loads(done.stdout)
     assert [each["id"] for each in summary["episodes"]] == [kept.id]
     assert [each["id"] for each in summary["left_out"]] == [failed.id]
@@ -114,7 +118,7 @@ def test_a_failed_write_fails_the_export_and_not_the_episode(campaign, out, form
     def small_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, 12_000))
 
-    options = "--format", form, "--workers", 1
+    options = "--format", form, "--workers", 1, "--no-gate"
     done = teleop("export", campaign.root, out, *options, code=2, preexec_fn=small_files)
     assert "File too large" in done.stderr and "Traceback" not in done.stderr
     assert [each.name for each in out.parent.iterdir()] == ["campaign"]
@@ -178,8 +182,14 @@ def test_a_small_cache_stays_small_and_is_still_used(campaign, tmp_path):
     assert summary.images["reused"] >= 120
 
 
-def test_no_cache_leaves_the_campaign_untouched(campaign, out):
+def test_no_cache_keeps_no_images(campaign, out):
     add_episode(campaign)
-    before = sorted(campaign.root.rglob("*"))
-    assert "Exported 1 episode" in teleop("export", campaign.root, out, "--no-cache").stdout
-    assert sorted(campaign.root.rglob("*")) == before
+    done = teleop("export", campaign.root, out, "--no-cache", "--no-gate")
+    assert "Exported 1 episode" in done.stdout and not cached(campaign)
+
+
+def test_the_cache_of_named_episodes_can_be_cleared(campaign, out):
+    gone, kept = add_episode(campaign), add_episode(campaign)
+    export(campaign, out)
+    clear_cache(campaign, [gone.id, "..", "", "never-recorded"])
+    assert {path.parent.name for path in cached(campaign)} == {kept.id}

@@ -1,19 +1,14 @@
 import hashlib
-import shutil
 
 import pytest
-import yaml
 
 from segment_marker.errors import TeleopError
 from segment_marker.marks import Mark
 from teleop_recorder.campaign import consent
-from teleop_recorder.campaign.campaign import Campaign
-from teleop_recorder.config.protocol import Eval
 from teleop_recorder.export.options import Options
-from teleop_recorder.export.run import export
-from teleop_recorder.export.splits import Splitter
 from tests.export import readers
-from tests.export.readers import load
+from tests.export.cases import export
+from tests.export.readers import load, released
 from tests.support import synthetic as made
 from tests.support.synthetic import add_episode
 
@@ -21,10 +16,6 @@ from tests.support.synthetic import add_episode
 def label(episode, kind):
     episode.add_marks([Mark(episode=episode.id, seq=99, kind=kind, stamp_ns=2 * made.START_NS)])
     return episode
-
-
-def released(out):
-    return [each["id"] for each in load(out / "release.json")["episodes"]]
 
 
 @pytest.mark.parametrize("recipe", ["imitation", "all"])
@@ -66,7 +57,7 @@ def test_the_release_holds_hashes_options_and_versions(campaign, tmp_path):
     assert (entry["id"], entry["operator"], entry["sha256"]) == (episode.id, "op1", digest)
     assert release["options"]["causal"] and release["options"]["video"] == "h264"
     assert release["software"]["teleop_recorder"]
-    assert release == again
+    assert release == again and release["parent"] is None
 
 
 @pytest.mark.parametrize("form", readers.READERS)
@@ -132,40 +123,3 @@ def test_trim_idle_drops_the_still_ends(campaign, out):
     numbers = [made.number_of(each) - 15 for each in readers.lerobot(out)[0]["image.wrist"]]
     assert 30 < numbers[0] <= 60 and 90 <= numbers[-1] < 120
     assert numbers == list(range(numbers[0], numbers[-1] + 1))
-
-
-def with_eval(campaign, rule):
-    campaign.file.write_text(yaml.safe_dump(made.PROTOCOL | ({"eval": rule} if rule else {})))
-    return Campaign(campaign.root)
-
-
-def test_eval_episodes_never_reach_training(campaign, tmp_path):
-    ids = [add_episode(campaign, seconds=0.3).id for _ in range(8)]
-    campaign = with_eval(campaign, {"share": 0.5})
-    export(campaign, tmp_path / "train")
-    export(campaign, tmp_path / "eval", Options(split="eval"))
-    train, held = released(tmp_path / "train"), released(tmp_path / "eval")
-    assert train and held and sorted(train + held) == ids
-    for number, rule in enumerate([{"share": 0.01}, {"share": 0.9, "by": "operator"}, None]):
-        export(with_eval(campaign, rule), tmp_path / str(number))
-        assert released(tmp_path / str(number)) == train
-    # A copy of an episode under another name is still that episode.
-    shutil.copytree(campaign.episode(held[0]).folder, campaign.episodes_folder / "copy")
-    export(campaign, tmp_path / "later")
-    assert released(tmp_path / "later") == train
-
-
-def test_a_group_stays_together_as_the_campaign_grows(tmp_path):
-    def splits(rule, episode):
-        splitter = Splitter(tmp_path, rule)
-        found = [
-            splitter.split_of({"episode": f"{episode}{n}", "operator": f"op{n}"})
-            for n in range(400)
-        ]
-        splitter.save()
-        return found
-
-    first = splits(Eval(share=0.25, by="operator"), "a")
-    assert 70 < first.count("eval") < 130
-    assert splits(Eval(share=0.6, by="operator"), "b") == first
-    assert splits(Eval(share=0.1, by="episode"), "c") == first

@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from teleop_recorder.campaign import consent
+from teleop_recorder.export.options import Options
+from tests.export import cases, readers
+from tests.export.cases import configured, export, files_of, say
+from tests.export.readers import load, released
+from tests.support.synthetic import add_episode
+
+
+@pytest.mark.parametrize("form", readers.READERS)
+def test_every_annotation_reaches_every_format(annotated, out, form):
+    export(annotated, out, Options(form, recipe="all"))
+    cases.check_annotated(readers.READERS[form](out))
+    first, facts, last = readers.facts(out)
+    assert first.keys() == facts.keys() == last.keys()
+    assert {key: type(first[key]) for key in first} == {key: type(facts[key]) for key in facts}
+    wanted = {
+        "outcome": "recovered",
+        "reason": "It was wet",
+        "counterfactual": "Dry it first",
+        "grasp": "power",
+        "golden": True,
+        "staged": False,
+        "decision": "accept",
+        "decision_text": "Looks right",
+        "decided_by": "rev1",
+        "verdict": "unchecked",
+    }
+    assert {key: facts[key] for key in wanted} == wanted
+    assert [each["rationale"] for each in json.loads(facts["segments"])] == ["", cases.RATIONALE]
+    said = {"criterion": "safer", "author": "rev1"}
+    assert json.loads(facts["preferences"]) == [
+        {"other": first["episode_id"], "winner": "this", **said}
+    ]
+    assert json.loads(first["preferences"]) == [
+        {"other": facts["episode_id"], "winner": "other", **said}
+    ]
+    assert (last["reason"], last["golden"], last["preferences"]) == ("", False, "[]")
+    assert load(out / "release.json")["episodes"][1]["annotations"]["reason"] == "It was wet"
+
+
+def test_a_preference_names_nobody_who_withdrew_and_nothing_of_the_other_split(campaign, tmp_path):
+    episodes = {e.id: e for e in (add_episode(campaign, seconds=0.3) for _ in range(8))}
+    gone = add_episode(campaign, seconds=0.3, operator="op2")
+    campaign = configured(campaign, eval={"share": 0.5})
+    export(campaign, tmp_path / "eval", Options(split="eval"))
+    held = [name for name in released(tmp_path / "eval") if name != gone.id]
+    best, worse, *_ = (each for name, each in episodes.items() if name not in held)
+    for other in (held[0], gone.id):
+        say(best, "preference", other=other, criterion="better", winner="this")
+    say(episodes[held[0]], "preference", other=best.id, criterion="safer", winner="tie")
+    say(worse, "preference", "op2", other=best.id, criterion="smoother", winner="other")
+    say(worse, "outcome", outcome="failure")
+    say(best, "decision", "op2", decision="accept")
+    consent.withdraw(campaign, "op2")
+
+    export(campaign, out := tmp_path / "train", Options("lerobot-v2"))
+
+    pair = {"a": worse.id, "b": best.id, "criterion": "smoother", "winner": "b", "author": ""}
+    assert load(out / "release.json")["preferences"] == [pair] and worse.id not in released(out)
+    everything = b"".join(data for name, data in files_of(out).items() if ".json" in name)
+    assert not [word for word in (held[0], gone.id, "op2") if word.encode() in everything]
