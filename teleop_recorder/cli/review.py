@@ -1,4 +1,4 @@
-"""teleop review"""
+"""`teleop review`."""
 
 from typing import Annotated
 

@@ -146,8 +146,8 @@ def _unchecked(root: Path) -> dict[str, str]:
     campaign = Campaign(root)
     with Catalog(campaign) as catalog:
         catalog.refresh()
-        entries = catalog.entries(Filter(without_operators=withdrawn(campaign)))
-    return {each.id: each.signature for each in entries if each.gate is None}
+        entries = catalog.entries(Filter(verdicts=["unchecked"], without_operators=withdrawn(campaign)))
+    return {each.id: each.signature for each in entries}
 
 
 def _check(job: tuple[Path, list[str]]) -> list[Report]:
