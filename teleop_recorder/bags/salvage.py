@@ -91,6 +91,8 @@ class Salvage:
     def _record(self, opcode: int, body: bytes) -> Iterator[Burst]:
         if opcode == Opcode.MESSAGE:
             channel_id, received_ns, sent_ns = _MESSAGE.unpack_from(body)
+            if received_ns >> 63:
+                raise ValueError("no clock gives such a time")
             payload = body[_MESSAGE.size :]
             yield Burst(self._channels[channel_id], [payload], [received_ns], [sent_ns])
         elif opcode == Opcode.SCHEMA:

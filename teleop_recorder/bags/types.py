@@ -22,6 +22,8 @@ Types = dict[str, Any]
 
 _IDL_PART = re.compile(r"^=+\nIDL: .*\n", re.M)
 _TIMES = ("std_msgs/msg/Header", "builtin_interfaces/msg/Time")
+_SETTLED = re.compile(r"(std|geometry|trajectory)_msgs/.*|sensor_msgs/msg/(.*Image|JointState)")
+"""Unchanged since ROS 2 began, so a bag's definition, slow to parse or damaged, is not needed."""
 
 
 @cache
@@ -37,8 +39,7 @@ def types_of(channel: Channel) -> Types:
 @lru_cache(256)
 def _types(name: str, definition: tuple[str, str] | None) -> Types:
     types: Types = dict(standard_types().fielddefs)
-    if name in types and name.partition("/")[0] in ("std_msgs", "geometry_msgs", "trajectory_msgs"):
-        # These have not changed since ROS 2 began, and parsing a definition is slow.
+    if name in types and _SETTLED.fullmatch(name):
         return types
     encoding, text = definition if definition and definition[1] else definition_of(name)
     try:

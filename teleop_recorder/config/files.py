@@ -107,6 +107,9 @@ def load(path: Path, model: type[S]) -> S:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = "; quote text that holds ':', '{' or '#', and indent with spaces"
+        if (at := content.find("\N{NO-BREAK SPACE}".encode())) >= 0:
+            pasted = len(content[: at + 1].splitlines())
+            hint += f"; line {pasted} has a no-break space, which YAML does not take for a space"
         raise TeleopError(f"{path}:{line}: not valid YAML: {error.problem}{hint}") from None
     except yaml.YAMLError as error:
         raise TeleopError(f"{path}: not UTF-8 text: {str(error).splitlines()[0]}") from None

@@ -110,6 +110,7 @@ def test_every_problem_is_reported_at_once(read):
         ("", "empty"),
         ("- a", "mapping"),
         ("name: a\n\tfps: 3", "not valid YAML"),
+        ("name:\u00a0a\nfps: 3", "line 1 has a no-break space"),
         (b"name: caf\xe9", "not UTF-8"),
         ("name: a", "at least one camera or arm"),
         (RIG.replace("with: overhead_left", "with: overhead_lft"), "did you mean 'overhead_left'?"),
