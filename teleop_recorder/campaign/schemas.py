@@ -20,6 +20,7 @@ from teleop_recorder.campaign.edits import Annotation
 from teleop_recorder.campaign.header import EpisodeHeader, SyncSet
 from teleop_recorder.campaign.latency import LatencyCalibration
 from teleop_recorder.campaign.releases import ReleaseNote
+from teleop_recorder.campaign.trials import TrialNote
 
 KINDS: tuple[type[Message], ...] = (
     Mark,
@@ -35,6 +36,7 @@ KINDS: tuple[type[Message], ...] = (
     Annotation,
     Consent,
     ReleaseNote,
+    TrialNote,
     LatencyCalibration,
 )
 

@@ -16,8 +16,11 @@ from teleop_recorder.cli.export import export
 from teleop_recorder.cli.importing import import_bags
 from teleop_recorder.cli.info import info
 from teleop_recorder.cli.init import init
+from teleop_recorder.cli.latency import latency
+from teleop_recorder.cli.preflight import preflight
 from teleop_recorder.cli.record import record, replay
 from teleop_recorder.cli.recover import recover
+from teleop_recorder.cli.releases import diff, verify
 from teleop_recorder.cli.review import review
 from teleop_recorder.cli.show import show
 from teleop_recorder.cli.status import status
@@ -43,8 +46,12 @@ app.command()(recover)
 app.command()(info)
 app.command("import")(import_bags)
 app.command()(check)
+app.command()(preflight)
 app.command()(review)
+app.command()(latency)
 app.command()(export)
+app.command()(verify)
+app.command()(diff)
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from segment_marker.script import Script, Step
 from segment_marker.settings import Name, Problem, Settings, Text, clean_text, reject, shorthand
 from teleop_recorder.config.quality import Quality
 from teleop_recorder.config.quotas import Quotas, Reviewers
+from teleop_recorder.config.require import Required
 
 _PLACEHOLDER = re.compile(r"\{\s*([^{}]*?)\s*\}")
 MAX_STEPS = 1000
@@ -113,6 +114,7 @@ class Protocol(Settings):
     quotas: Quotas = Field(default_factory=Quotas)
     reviewers: Reviewers = {}
     quality: Quality = Field(default_factory=Quality)
+    require: Required = ()
 
     @field_validator("tasks")
     @classmethod
