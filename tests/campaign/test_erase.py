@@ -1,0 +1,54 @@
+import json
+
+from teleop_recorder.campaign import consent
+from teleop_recorder.campaign.annotator import Annotator
+from teleop_recorder.campaign.locks import Lock
+from tests.support.process import teleop
+from tests.support.synthetic import add_episode
+
+
+def files_that_hold(root, text):
+    paths = (path for path in root.rglob("*") if path.is_file())
+    return {
+        p.relative_to(root).as_posix() for p in paths if text.encode() in bytes(p) + p.read_bytes()
+    }
+
+
+def test_withdrawing_lists_releases_and_erasing_leaves_nothing(kitchen, tmp_path):
+    kept, theirs = add_episode(kitchen), add_episode(kitchen, operator="op2")
+    Annotator(theirs, "rev1").reason("A private remark")
+    teleop("check", kitchen.root)
+    first = json.loads(teleop("export", kitchen.root, tmp_path / "v1", "--json").stdout)
+    said = teleop("consent", "withdraw", kitchen.root, "op2").stdout
+    assert f"{first['release']}  {tmp_path / 'v1'}  (1 episodes)" in said
+    teleop("export", kitchen.root, tmp_path / "v2", "--recipe", "all", "--no-gate")
+    assert not files_that_hold(tmp_path / "v2", theirs.id) | files_that_hold(tmp_path / "v2", "op2")
+
+    for answer in ("", "yes\n"):
+        teleop("consent", "erase", kitchen.root, "op2", input=answer, code=2)
+    assert theirs.folder.exists() and len(files_that_hold(kitchen.root / ".cache", theirs.id)) > 2
+    assert first["release"] in teleop("consent", "erase", kitchen.root, "op2", input="op2\n").stdout
+    assert files_that_hold(kitchen.root, theirs.id) <= {"splits.jsonl"}
+    assert not files_that_hold(kitchen.root, "private remark")
+    assert kitchen.episode_ids() == [kept.id]
+
+
+def test_erasing_finds_crashed_and_damaged_episodes_and_spares_a_live_one(kitchen):
+    crashed, damaged, live = (add_episode(kitchen, operator="op2") for _ in range(3))
+    (crashed.folder / "metadata.yaml").unlink()
+    damaged.annotations_file.write_text("not JSON\n")
+    (live.folder / "metadata.yaml").unlink()
+    assert "did you mean" in teleop("consent", "erase", kitchen.root, "op22", code=2).stderr
+    with Lock(kitchen, live.id):
+        said = teleop("consent", "erase", kitchen.root, "op2", "--yes").stdout
+    assert kitchen.episode_ids() == [live.id] and f"Kept {live.id}" in said
+    assert consent.consents(kitchen) == {"op1": True, "op2": False}
+
+
+def test_credentials_end_with_consent(kitchen):
+    teleop("consent", "credential", kitchen.root, "op1", "Cube_To_Bowl")
+    assert "credentialed for cube_to_bowl" in teleop("consent", "list", kitchen.root).stdout
+    consent.withdraw(kitchen, "op1")
+    teleop("consent", "credential", kitchen.root, "op1", "cube_to_bowl", code=2)
+    consent.grant(kitchen, "op1")
+    assert consent.credentials(kitchen)["op1"] == set()
