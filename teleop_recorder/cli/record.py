@@ -1,5 +1,6 @@
 """`teleop record` and `teleop replay`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
@@ -44,9 +45,17 @@ def replay(
     segment: Annotated[str | None, Option(metavar="NAME", help="Play only this segment.")] = None,
     rate: Annotated[float, Option(help="Speed; 1 is real time.")] = 1,
     loop: Annotated[bool, Option("--loop", help="Play it again and again.")] = False,
+    layouts: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Write its RViz and Foxglove layouts there, and play nothing."),
+    ] = None,
 ) -> None:
     """Play an episode through rosbag2, with every topic under /replay."""
     from teleop_recorder.capture.bringup.replay import replay_nodes
     from teleop_recorder.capture.bringup.run import run
 
+    if layouts:
+        from teleop_recorder.capture.layouts.write import write_layouts
+
+        return print(write_layouts(episode, layouts))
     raise Exit(run(replay_nodes(episode, segment, rate, loop)))

@@ -16,8 +16,8 @@ def console_node(
 
     The node prints its address. Whatever goes wrong in it, the other nodes go on.
     """
-    parameters: dict[str, Any] = {key: session.parameters[key] for key in ("rig", "campaign")}
-    parameters |= {"session": token, "host": host}
+    shared = {key: session.parameters[key] for key in ("rig", "campaign", "memory")}
+    parameters: dict[str, Any] = shared | {"session": token, "host": host}
     if port is not None:
         if not 0 <= port <= 65535:
             raise TeleopError(f"the console's port, {port}, should be from 0 to 65535")

@@ -19,7 +19,7 @@ from segment_marker.node.channels import publisher, subscribe
 from segment_marker.node.loop import Loop
 from segment_marker.wire import Message
 
-SAFE_ACTIONS = ("advance", "fail", "abort", "undo", "discard", "stop", "cause")
+SAFE_ACTIONS = ("advance", "skip", "fail", "abort", "undo", "discard", "stop", "cause")
 """Not `engage`, nor `intervene`, which hands an arm from a policy to its leader and back."""
 
 _PREFIX = "teleop_recorder: "

@@ -6,10 +6,16 @@ import threading
 from typing import Any
 
 from segment_marker.errors import TeleopError, printable
-from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.capture.console.link import Link
 from teleop_recorder.capture.console.previews import Previews
-from teleop_recorder.capture.node import parameter, rig_parameter, run_node, session_parameter
+from teleop_recorder.capture.memory import Launched
+from teleop_recorder.capture.node import (
+    memory_parameter,
+    parameter,
+    rig_parameter,
+    run_node,
+    session_parameter,
+)
 from teleop_recorder.web.console.hub import Hub
 
 NICENESS = 10
@@ -33,7 +39,8 @@ def _serve(node: Any, stopping: threading.Event) -> None:
     from teleop_recorder.web.server import serving
 
     rig, session = rig_parameter(node), session_parameter(node)
-    campaign = Campaign(parameter(node, "campaign", "", "The campaign's folder."))
+    folder = parameter(node, "campaign", "", "The campaign's folder.")
+    campaign = Launched(folder, memory_parameter(node))
     host = parameter(node, "host", "127.0.0.1", "Where to listen. Beyond loopback, with a token.")
     port = parameter(node, "port", -1, "-1 is the usual port or the next free one; 0 is any.")
     access = with_kept_token(Access(host, None if port == -1 else port))

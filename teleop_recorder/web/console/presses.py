@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Hashable
 from typing import Literal
 
+from segment_marker.actions import IN_EPISODE
 from segment_marker.gestures import BOUNCE_NS, Edge, Gesture, Moment, Recogniser
 from segment_marker.messages import Notice, Request, State, Status
 
@@ -38,7 +39,7 @@ class Presses:
         """`status` gives None while the operator node is silent."""
         self.clock = PageClock()
         self._status, self._send = status, send
-        self._buttons = Recogniser(self._situation, self._gesture)
+        self._buttons = Recogniser(self._situation, self._gesture, self._has_choice)
         self._spoiled: set[str] = set()
         self._now_ns = 0
 
@@ -73,8 +74,15 @@ class Presses:
     def _situation(self) -> tuple[State, Hashable]:
         if (status := self._status()) is None:
             return "waiting", None
-        running = status.state in ("recording", "recovering")
+        running = status.state in IN_EPISODE
         return status.state, (status.episode, running, not running and status.suggestion)
+
+    def _has_choice(self) -> bool:
+        """A segment can be skipped, or a suggestion declined."""
+        if (status := self._status()) is None:
+            return False
+        skips = status.buttons.get("advance", ("", ""))[1]
+        return bool(skips if status.state in IN_EPISODE else status.suggestion)
 
     def _gesture(self, gesture: Gesture) -> None:
         context = self._situation()[1]

@@ -1,7 +1,7 @@
 // What is read between episodes: the briefing, the last verdict, the quotas and the rig's health.
 
 import { $, fill, h } from "../common/dom.js";
-import { duration, inEpisode } from "./words.js";
+import { duration, grouped, inEpisode } from "./words.js";
 
 const OUTCOMES = { success: "good", recovered: "good", failure: "bad", interrupted: "warn" };
 const VERDICTS = { pass: "Checks passed", warn: "Warnings", fail: "Checks failed" };
@@ -56,7 +56,7 @@ export function showProgress(status, guidance) {
       "Progress",
       share != null && h("span.aside", { class: outside && "warn toned signed" }, `${percent(share)} fail${aim}`),
     ),
-    progress.length ? h("ul.quotas", progress.map(quota)) : nothing("No targets are set."),
+    progress.length ? h("ul.quotas", progress.map(quota)) : nothing(guidance ? "No targets are set." : "Not counted yet."),
   );
 }
 
@@ -90,10 +90,15 @@ export function showHealth({ rig, status, streams, skew_ms: skew, pulse }) {
       minutes != null && figure("disk", duration(minutes), minutes < LOW_DISK_MINUTES),
     ),
     h("ul.streams", shown.map(stream)),
+    grouped(shown.filter((each) => each.level !== "good").map((each) => each.message)).map(nothing),
   );
 }
 
 function stream({ name, level, message, rate_hz: rate }) {
-  if (level !== "good") return h("li.trouble.toned.signed", { class: level }, message);
-  return h("li.good.signed", h("span.clip", { title: name }, name), h("span.number.muted", `${Math.round(rate)} Hz`));
+  return h(
+    "li.signed",
+    { class: [level, level !== "good" && "toned"], title: message },
+    h("span.clip", name),
+    h("span.number.muted", `${Math.round(rate)} Hz`),
+  );
 }

@@ -22,7 +22,7 @@ export async function askForSetup(status, send, complain) {
   const operator = select(choices.operators, status.operator);
   const conditions = Object.entries(choices.conditions).map(([key, values]) => [
     key,
-    select(values, status.conditions[key]),
+    select(["", ...values], status.conditions[key] ?? ""),
   ]);
   const fields = [
     field("Task", task),
@@ -31,14 +31,15 @@ export async function askForSetup(status, send, complain) {
     conditions.map(([key, element]) => field(spaced(key), element)),
   ];
   open("setup", "Next episode", fields, "Apply", () => {
-    const changed = (element, was) => (element.value && element.value !== was ? element.value : undefined);
-    const chosen = conditions.filter(([, element]) => element.value);
-    const differs = chosen.some(([key, element]) => changed(element, status.conditions[key]));
+    const changed = (element, was) => (element.value === (was ?? "") ? undefined : element.value);
+    const differing = conditions.filter(([key, each]) => changed(each, status.conditions[key]) != null);
     const change = {
       task: changed(task, status.task),
       operator: changed(operator, status.operator),
-      conditions: differs ? Object.fromEntries(chosen.map(([key, each]) => [key, each.value])) : undefined,
     };
+    if (differing.length) {
+      change.conditions = Object.fromEntries(differing.map(([key, each]) => [key, each.value]));
+    }
     if (Object.values(change).some(Boolean)) send({ kind: "setup", ...change });
   });
 }
@@ -50,8 +51,8 @@ export function askForInterjection(send) {
 }
 
 function select(values, current) {
-  const unset = !values.includes(current) && h("option", { value: "" }, "not set");
-  return h("select", { value: unset ? "" : current }, unset, values.map((value) => h("option", { value }, value)));
+  const option = (value) => h("option", { value }, value || "not stated");
+  return h("select", { value: current ?? "" }, [...new Set([...values, current ?? ""])].map(option));
 }
 
 function field(name, control) {

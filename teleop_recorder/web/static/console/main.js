@@ -6,7 +6,7 @@ import { connect } from "./connection.js";
 import { askForInterjection, askForSetup, closeDialog } from "./dialogs.js";
 import { loadSounds, play } from "./sound.js";
 import { showDetail, showStage, stateOf } from "./stage.js";
-import { inEpisode, pairs } from "./words.js";
+import { grouped, inEpisode, pairs } from "./words.js";
 
 const TOAST_MS = 5000;
 const BETWEEN = ["waiting", "ready", "suggesting"];
@@ -59,7 +59,7 @@ function show(changed) {
   if (!changed && state === before) return;
   if (state !== before && CUT_OFF.includes(state)) play("alert");
   const status = CUT_OFF.includes(state) ? null : known.status;
-  fill($("#alerts"), status?.alerts.map((text) => h("li", text)));
+  fill($("#alerts"), grouped(status?.alerts ?? []).map((text) => h("li", text)));
   showStage(state, status, (binding) => buttons.tap(binding));
   buttons.show(status?.buttons ?? {});
   setText($("#stop"), known.status?.arms ? "Stop arms" : "Stop");

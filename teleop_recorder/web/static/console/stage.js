@@ -1,7 +1,7 @@
 // What is read from two metres away: the state, the instruction, and the question of the moment.
 
 import { $, fill, h, setText } from "../common/dom.js";
-import { clock, inEpisode, pairs, spaced } from "./words.js";
+import { clock, grouped, inEpisode, spaced } from "./words.js";
 
 const WORDS = {
   waiting: "Waiting",
@@ -38,12 +38,13 @@ export function showStage(state, status, tap) {
   setText($("#lead"), lead);
   setText($("#prompt"), prompt);
   setText($("#next"), next);
+  $("#next").title = next;
   const [step, steps] = known?.step ?? [0, 0];
   const pip = (_, index) => h("li", { class: index + 1 < step ? "done" : index + 1 === step && "now" });
   fill($("#steps"), Array.from({ length: steps > 1 ? Math.min(steps, 24) : 0 }, pip));
   fill(
     $("#flags"),
-    known?.staged && h("span.chip.special.signed", "Fail on purpose, then recover"),
+    known?.staged && inEpisode(known) && h("span.chip.special.signed", "Fail on purpose, then recover"),
     known?.intervening && h("span.chip.warn.signed", "Intervening"),
   );
   showAnswers(known ? answers(state, known) : [], known?.shown_cause, tap);
@@ -63,11 +64,8 @@ function texts(state, status) {
   const whole = status.instruction ?? "";
   const next = status.next_instruction;
   switch (state) {
-    case "suggesting": {
-      const { conditions, staged, cause } = status.suggestion;
-      const failure = staged && `Fail on purpose${cause ? ` (${spaced(cause)})` : ""}, then recover`;
-      return ["For the next episode", [...pairs(conditions), failure].filter(Boolean).join(" · "), ""];
-    }
+    case "suggesting":
+      return ["For the next episode", status.prompt, ""];
     case "awaiting_cause": {
       // The picker shows the cause, which the prompt repeats for a terminal.
       const { prompt, shown_cause: cause } = status;
@@ -77,6 +75,12 @@ function texts(state, status) {
       return [whole === status.prompt ? "" : whole, status.prompt, next ? `Next: ${next}` : "Last step"];
     case "ready":
       return ["Next episode", status.prompt, next && next !== status.prompt ? `First: ${next}` : ""];
+    case "waiting": {
+      // All the reasons at once would be too small to read.
+      const [first, ...others] = grouped(status.waiting_for);
+      if (!others.length) return [whole, status.prompt, ""];
+      return [whole, `Waiting for ${first}`, `And for ${others.join("; ")}`];
+    }
     default:
       return [whole, status.prompt, ""];
   }
@@ -84,7 +88,7 @@ function texts(state, status) {
 
 function answers(state, status) {
   if (state === "suggesting") {
-    return [["advance", "It is set up", "primary"], ["fail", "Decline"]];
+    return [["advance", status.buttons.advance[0], "primary"], ["fail", status.buttons.fail[0]]];
   }
   const asks = state === "awaiting_cause" || state === "recovering";
   return asks ? status.causes.map((cause) => [`cause:${cause}`, spaced(cause)]) : [];

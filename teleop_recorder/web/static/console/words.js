@@ -6,6 +6,16 @@ export const spaced = (name) => name.replaceAll("_", " ");
 export const pairs = (conditions) =>
   Object.entries(conditions).map(([key, value]) => `${spaced(key)}: ${value}`);
 
+/** "wrist: is silent" and "head: is silent" become "wrist, head: is silent". */
+export function grouped(texts) {
+  const groups = new Map();
+  for (const text of texts) {
+    const [, name, rest] = /^([^\s:]+)(:? .*)$/s.exec(text) ?? [text, text, ""];
+    groups.set(rest || text, { rest, names: [...(groups.get(rest || text)?.names ?? []), name] });
+  }
+  return [...groups.values()].map(({ names, rest }) => names.join(", ") + rest);
+}
+
 export function clock(seconds) {
   const whole = Math.floor(seconds);
   return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;

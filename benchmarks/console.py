@@ -1,0 +1,150 @@
+"""From a press to the console's screen, and what the console costs with and without a viewer.
+
+Needs chromium on PATH:  python -m benchmarks.console [--loads jpeg raw] [--presses N]
+"""
+
+import argparse
+import array
+import re
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+
+from benchmarks.support.bench import dds
+from tests.support.browser import launch, visit
+from tests.support.graph import Graph
+from tests.support.process import TELEOP, Process, wait_until
+from tests.support.shared import ROOT
+
+# A task queued from an animation frame runs once that frame has been painted.
+WATCH = """() => {
+  const now = () => performance.timeOrigin + performance.now();
+  const painted = (name) => requestAnimationFrame(() => setTimeout(() => (window[name] ??= now())));
+  const watch = (selector, name, what) =>
+    new MutationObserver(() => painted(name)).observe(document.querySelector(selector), what);
+  watch("#prompt", "shown", { childList: true });
+  watch(".pedal[data-binding=advance]", "lit", { attributes: true });
+  for (const kind of ["keydown", "keyup"]) {
+    addEventListener(kind, (e) => (window[kind] = performance.timeOrigin + e.timeStamp), true);
+  }
+  window.drawn = 0;
+  const draw = ImageBitmapRenderingContext.prototype.transferFromImageBitmap;
+  ImageBitmapRenderingContext.prototype.transferFromImageBitmap = function (bitmap) {
+    window.drawn += 1;
+    return draw.call(this, bitmap);
+  };
+}"""
+CAMPAIGN = """name: bench
+tasks:
+  t:
+    instruction: Count
+    segments: [{name: a, instruction: One}, {name: b, instruction: Two}]
+"""
+CAMERAS = 4
+
+
+def picture(load):
+    from sensor_msgs.msg import CompressedImage, Image
+
+    pixels = cv2.resize(cv2.imread(str(ROOT / "docs/images/sim.jpg")), (640, 480))
+    if load == "jpeg":
+        data = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
+        return CompressedImage(format="jpeg", data=array.array("B", data))
+    data = array.array("B", pixels.tobytes())
+    return Image(width=640, height=480, step=1920, encoding="bgr8", data=data)
+
+
+def start(load, root, graph, stack):
+    from tests.support.studio import STATE, Studio, joints
+
+    studio, message = Studio(root, graph, None), picture(load)
+    studio.campaign.file.write_text(CAMPAIGN)
+    studio.set_rig(cameras={f"cam{n}": f"/cam{n}/image" for n in range(CAMERAS)})
+    for number in range(CAMERAS):
+        feed = studio.feed(f"/cam{number}/image", lambda _: message, 30)
+        feed.sent = Forgetful()
+    studio.feed(STATE, joints, 100)
+    options = "--rig", studio.rig_file, "--task", "t", "--operator", "007", "--console-port", 0
+    process = Process([TELEOP, "record", root, *options], root / "record.log")
+    stack.callback(process.kill)
+    studio.pedals.wait_for("ready")
+    return studio, process, wait_until(lambda: re.search(r"Console: (\S+)", process.output))[1]
+
+
+class Forgetful(list):
+    """A test's feed keeps all that it sent, which here would be gigabytes."""
+
+    def append(self, _):
+        pass
+
+
+def costs(process, seconds):
+    """Percent of one core, for the console (with its DDS threads) and the recorder."""
+    nodes = [process.child(name) for name in ("web.console", "capture.recorder")]
+    for node in nodes:
+        node.cpu_percent()
+    time.sleep(seconds)
+    return "console {:.1f}%, recorder {:.1f}%".format(*(node.cpu_percent() for node in nodes))
+
+
+def presses(studio, page, count):
+    """`advance` acts as it goes down, and `undo`, which can be held, as it comes up."""
+    found = defaultdict(list)
+
+    def timed(press):
+        page.evaluate("window.shown = window.lit = null")
+        began = press()
+        page.wait_for_timeout(250)
+        wait_until(lambda: page.evaluate("shown"), "the screen")
+        return page.evaluate("({shown, lit, keydown: window.keydown, keyup: window.keyup})"), began
+
+    studio.start_episode()
+    page.wait_for_timeout(1000)
+    for number in range(count):
+        if number % 2:
+            at, press_ns = timed(lambda: studio.pedals.press("advance"))
+            found["Joy to new instruction"].append(at["shown"] - press_ns / 1e6)
+        else:
+            at, _ = timed(lambda: page.keyboard.press("a", delay=80))
+            found["key down to lit pedal"].append(at["lit"] - at["keydown"])
+            found["key to new instruction"].append(at["shown"] - at["keydown"])
+        at, _ = timed(lambda: page.keyboard.press("c", delay=80))
+        found["release of a tap to new instruction"].append(at["shown"] - at["keyup"])
+    return found
+
+
+def measure(load, seconds, count):
+    with TemporaryDirectory() as folder, Graph() as graph, ExitStack() as stack:
+        studio, process, url = start(load, Path(folder), graph, stack)
+        time.sleep(3)
+        print(f"{CAMERAS} cameras, {load}, 640x480 at 30 Hz")
+        print(f"  no viewer: {costs(process, seconds)}")
+        page = visit(stack.enter_context(launch()), url, [])
+        page.locator("[data-picture=live]").nth(CAMERAS - 1).wait_for()
+        page.evaluate(WATCH)
+        cost = costs(process, seconds)
+        rate = page.evaluate("drawn") / seconds / CAMERAS
+        print(f"  one viewer: {cost}; {rate:.1f} frames a second from each camera")
+        for name, times in presses(studio, page, count).items():
+            median, high = np.percentile(times, [50, 95])
+            print(f"  {name}: median {median:.0f} ms, p95 {high:.0f} ms, worst {max(times):.0f} ms")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--loads", nargs="+", choices=["jpeg", "raw"], default=["jpeg", "raw"])
+    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--presses", type=int, default=40)
+    arguments = parser.parse_args()
+    with dds():
+        for load in arguments.loads:
+            measure(load, arguments.seconds, max(arguments.presses, 2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""RViz and Foxglove layouts for `teleop replay`. They need no ROS to make."""
