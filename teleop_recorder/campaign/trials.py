@@ -15,11 +15,8 @@ class TrialNote(Message):
     TOPIC = FILE_NAME
 
     at_ns: int
-    episode: str
-    again: bool = Field(
-        default=False,
-        description="Not a trial: the count of failures starts anew after `episode`.",
-    )
+    again: bool = Field(default=False, description="Not a trial: failures so far count no more.")
+    episode: str = ""
     setup: str = Field(default="", description="A digest of what decides the exported fields.")
     problems: list[str] = Field(default=[], description="It passed if there are none.")
 

@@ -49,7 +49,8 @@ def standing(campaign: Campaign, catalog: Catalog | None, rig: Rig, task: str) -
     if catalog:
         alike = Filter(rigs=[rig.name], tasks=[task])
         ids |= {each.id for each in catalog.entries(alike, _MOST_READ, newest_first=True)}
-    since = next((each.episode for each in reversed(notes) if each.again), "")
+    forgiven = notes[: max((n for n, each in enumerate(notes) if each.again), default=0)]
+    since = max((each.episode for each in forgiven if each.setup == setup), default="")
     newest = sorted((each for each in ids if each > since), reverse=True)
     counted = list(islice(_recorded_as(campaign, newest, files_of(rig, protocol, task)), CHANCES))
 
@@ -71,9 +72,8 @@ def standing(campaign: Campaign, catalog: Catalog | None, rig: Rig, task: str) -
 
 
 def start_again(campaign: Campaign) -> None:
-    """Allow new trial episodes: those recorded so far no longer count against any rig."""
-    newest = max(campaign.episode_ids(), default="")
-    note_trial(campaign, TrialNote(at_ns=time.time_ns(), episode=newest, again=True))
+    """Allow new trial episodes: those that have failed so far no longer count."""
+    note_trial(campaign, TrialNote(at_ns=time.time_ns(), again=True))
 
 
 def _recorded_as(campaign: Campaign, ids: Iterable[str], files: str) -> Iterator[str]:
