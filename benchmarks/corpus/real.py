@@ -113,7 +113,7 @@ def umi(seed: int) -> Take:
     first, last = int(random.integers(60, 150)), int(random.integers(320, 370))
     state = _column(_arrow("umi_cup_in_the_wild"), "observation.state")[first:last]
     true_ns = _ticks(len(state), 10)
-    frames = _footage("teleop/umi_cup_in_the_wild/episode0.mp4", first, last, seed)
+    frames = footage("teleop/umi_cup_in_the_wild/episode0.mp4", first, last, seed)
     pose = np.c_[state[:, :3], Rotation.from_rotvec(state[:, 3:6]).as_quat()]
     arm, streams = _arm(random, "gripper", ["gripper_width"], true_ns, state[:, 6:], None, 0.3)
     streams |= {
@@ -140,7 +140,7 @@ def so101(seed: int) -> Take:
     random, take = np.random.default_rng([seed, 6]), koch(seed)
     count = len(take.streams["main.state"].stamps)
     first = int(random.integers(50, 740 - count))
-    frames = _footage("video/so101_wrist.mp4", first, first + count, seed)
+    frames = footage("video/so101_wrist.mp4", first, first + count, seed)
     true_ns, frame = _ticks(count, 30) + int(random.uniform(-15e6, 15e6)), "wrist_optical_frame"
     wrist = make.sent(random, true_ns, frames, make.images(frame), jitter_ms=1, delay_ms=15)
     lens = load_calibration(DATA / "calib/so101_cam_overhead.yaml").model_dump(mode="json")
@@ -189,7 +189,7 @@ def _arrow(name):
 
 
 @on_disk()
-def _footage(file, first, last, seed):
+def footage(file, first, last, seed):
     """JPEGs, with the sensor noise (σ = 2) that the video's compression took out."""
     random, frames = np.random.default_rng([seed, 7]), []
     sheet = random.normal(0, 2, (1000, 1200, 3)).round().astype(np.int16)
