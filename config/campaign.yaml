@@ -43,6 +43,9 @@ conditions:
 # Who reviews what: annotator, task_expert or engineer.
 # reviewers: {r1: [annotator, task_expert], r2: engineer}
 
+# What the trial episode must have, beyond images, state, action and language.
+# require: [calibration]
+
 # The gate's limits need no tuning, but each can be changed.
 # quality:
 #   timing: {gap_warn_ms: 80}

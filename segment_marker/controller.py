@@ -125,9 +125,9 @@ class Controller:
 
     def hear_steward(self, guidance: Guidance) -> None:
         if self.steward:
-            before = self.steward.latest
+            before = self.steward.verdict
             self.steward.hear(guidance, self._now().steady_ns)
-            if guidance.verdict and before and guidance.verdict != before.verdict:
+            if guidance.verdict and guidance.verdict != before:
                 self._send(cue_of_verdict(guidance.verdict))
 
     def interject(self, text: str, at: Moment) -> str | None:
@@ -158,8 +158,6 @@ class Controller:
         if adopt:
             self.machine.resume(stored)
             self.resumed = True
-            if self.steward and stored[0].task:
-                self.steward.note_start(stored[0].task, stored[0].episode)
         for mark in state.marks:
             if mark.kind == "cut" and mark.episode == self.machine.episode:
                 cut = Moment(mark.stamp_ns, mark.log_ns, now.steady_ns)
@@ -286,6 +284,8 @@ class Controller:
         machine, suggestion = self.machine, None
         machine.script, machine.operator = chooser.script, chooser.choice.operator
         machine.staged = chooser.choice.staged is not None
+        if self.steward and machine.marks:
+            self.steward.note(machine.marks[0], machine.timeline.outcome)
         if self.steward and self._between:
             failed = machine.timeline.failures or machine.timeline.staged
             suggestion = self.steward.suggestion(
@@ -316,8 +316,6 @@ class Controller:
         if starts:
             chooser.started()
             machine.staged = False
-            if self.steward:
-                self.steward.note_start(machine.script.task, marks[0].episode)
         if marks:
             return None
         picked = (machine.shown_cause, machine.passed) != shown

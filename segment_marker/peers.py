@@ -1,9 +1,9 @@
 """What the operator node believes about the other nodes. Times are on a steady clock."""
 
-from collections import deque
 from collections.abc import Callable
 
-from segment_marker.messages import ArmsState, Drive, Guidance, RecorderState, Suggestion
+from segment_marker.marks import Mark
+from segment_marker.messages import ArmsState, Drive, Guidance, RecorderState, Suggestion, Verdict
 
 RECORDER_LATE_NS = 2_500_000_000
 RECORDER_DEAD_NS = 5_000_000_000
@@ -52,32 +52,38 @@ class RecorderLink:
 class StewardLink:
     """Recording goes on without the steward, unless the trial episode is known to have failed.
 
-    `stored` gives what is known of a task's trial before the steward has spoken of it.
+    `stored` gives what is known of a task's trial before the steward has spoken of it, or None
+    while that is being read.
     """
 
     def __init__(self, stored: Callable[[str], Guidance | None], now_ns: int) -> None:
         self.latest: Guidance | None = None
+        self.verdict: Verdict | None = None
         self.silent = False
         self._stored, self._heard_ns = stored, now_ns
         self._by_task: dict[str, Guidance] = {}
-        self._started: deque[tuple[str, str]] = deque(maxlen=100)
+        self._started: dict[str, str] = {}
+        """The task of each episode that counts as a trial."""
 
     def hear(self, guidance: Guidance, now_ns: int) -> None:
         self.latest, self._heard_ns, self.silent = guidance, now_ns, False
+        self.verdict = guidance.verdict or self.verdict
         if guidance.task:
             self._by_task[guidance.task] = guidance
 
     def tick(self, now_ns: int) -> None:
         self.silent = now_ns - self._heard_ns >= STEWARD_SILENT_NS
 
-    def note_start(self, task: str, episode: str) -> None:
-        if (task, episode) not in self._started:
-            self._started.append((task, episode))
+    def note(self, start: Mark, outcome: str | None) -> None:
+        if start.task and outcome not in ("discarded", "interrupted"):
+            self._started[start.episode] = start.task
+        else:
+            self._started.pop(start.episode, None)
 
     def about(self, task: str) -> Guidance:
-        if task not in self._by_task:
-            self._by_task[task] = self._stored(task) or Guidance()
-        return self._by_task[task]
+        if task not in self._by_task and (stored := self._stored(task)):
+            self._by_task[task] = stored
+        return self._by_task.get(task) or Guidance(waiting_for=["the trial's record to be read"])
 
     def suggestion(self, task: str, failed_episode: str | None) -> Suggestion | None:
         """It may be an episode old, or a quick operator would never get one."""
@@ -94,7 +100,9 @@ class StewardLink:
         if guidance.waiting_for or guidance.episodes_left is None:
             return guidance.waiting_for
         # Counted here, so that quick episodes cannot outrun the steward. Ids sort by time.
-        since = sum(its == task and id_ > (guidance.after or "") for its, id_ in self._started)
+        since = sum(
+            its == task and id_ > (guidance.after or "") for id_, its in self._started.items()
+        )
         if since < guidance.episodes_left:
             return []
         if guidance.trial_problems or self.silent:

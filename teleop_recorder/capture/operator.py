@@ -21,6 +21,7 @@ from teleop_recorder.capture.node import (
     run_node,
     session_parameter,
 )
+from teleop_recorder.capture.steward.trial import StoredTrials
 from teleop_recorder.config.protocol import choose
 from teleop_recorder.config.rig import ros_name
 
@@ -67,7 +68,7 @@ def _run(node: Node, stopping: threading.Event) -> None:
     setup = Setup(
         book,
         book and (book.recall() or _first_choice(book, task, operator, conditions)),
-        stored_trial=(lambda task: None) if book and has_steward else None,
+        stored_trial=StoredTrials(book, rig) if book and has_steward else None,
         forgetful=not memory,
         driven=rig.driven,
         needs_recorder=parameter(

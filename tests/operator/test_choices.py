@@ -43,7 +43,7 @@ class Guided(World):
         choice = Choice(task="put", operator="op1", conditions=dict(conditions))
         self.memory = new_memory(campaign, choice)
         book = Launched(campaign.root, str(self.memory))
-        super().__init__(book=book, stored_trial=lambda task: stored, **setup)
+        super().__init__(book=book, stored_trial=lambda task: stored or Guidance(), **setup)
 
     def guide(self, **fields):
         fields = {"task": self.status.task, "after": self.status.episode} | fields

@@ -148,6 +148,8 @@ def teleop_nodes(rig: Rig, rig_path: Path) -> list[NodeSpec]:
 
 def operator_nodes(session: Session, token: str = "", recorder: bool = True) -> list[NodeSpec]:
     options = {"session": token, "screen": session.screen, "needs_recorder": recorder}
+    # A recorder of ours always has a steward beside it.
+    options["steward"] = recorder
     return [_ours("operator", **session.parameters, **options)]
 
 
@@ -161,6 +163,7 @@ def record_nodes(
         *(operator_nodes(session, token) if buttons else []),
         *arms_nodes(rig, session.rig_path, token),
         *cameras_nodes(rig, session.rig_path),
+        _ours("steward", **session.parameters, session=token),
         *([console_node(session, token, *console)] if console else []),
     ]
     return placed(nodes, use_sim_time=rig.use_sim_time)
