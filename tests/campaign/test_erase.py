@@ -35,10 +35,10 @@ def test_withdrawing_lists_releases_and_erasing_leaves_nothing(kitchen, tmp_path
 
 def test_erasing_finds_crashed_and_damaged_episodes_and_spares_a_live_one(kitchen):
     crashed, damaged, live = (add_episode(kitchen, operator="op2") for _ in range(3))
+    assert "did you mean" in teleop("consent", "erase", kitchen.root, "op22", code=2).stderr
     (crashed.folder / "metadata.yaml").unlink()
     damaged.annotations_file.write_text("not JSON\n")
     (live.folder / "metadata.yaml").unlink()
-    assert "did you mean" in teleop("consent", "erase", kitchen.root, "op22", code=2).stderr
     with Lock(kitchen, live.id):
         said = teleop("consent", "erase", kitchen.root, "op2", "--yes").stdout
     assert kitchen.episode_ids() == [live.id] and f"Kept {live.id}" in said

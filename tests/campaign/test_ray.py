@@ -18,9 +18,7 @@ def test_a_cluster_that_loses_a_node_gives_the_same_verdicts_and_release(tmp_pat
         options = "--ray", cluster.address
         argv = cluster.inside(TELEOP, "check", there, "--json", *options)
         checked = subprocess.run(argv, capture_output=True, text=True, check=True)
-        assert (
-            checked.stdout.replace(str(there), str(here)) == json.dumps(verdicts, indent=1) + "\n"
-        )
+        assert json.loads(checked.stdout) == verdicts
         out = tmp_path / "ray"
         export = spawn(*cluster.inside(TELEOP, "export", there, out, "--recipe", "all", *options))
         wait_until(lambda: len(list(there.glob(".cache/export/*/"))) > 10, "encoding", timeout=90)
