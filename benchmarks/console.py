@@ -40,6 +40,7 @@ WATCH = """() => {
   };
 }"""
 CAMPAIGN = """name: bench
+failure_causes: [slip]
 tasks:
   t:
     instruction: Count
@@ -72,8 +73,9 @@ def start(load, root, graph, stack):
     options = "--rig", studio.rig_file, "--task", "t", "--operator", "007", "--console-port", 0
     process = Process([TELEOP, "record", root, *options], root / "record.log")
     stack.callback(process.kill)
+    found = wait_until(lambda: re.search(r"Console: (\S+)", process.output), lambda: process.output)
     studio.pedals.wait_for("ready")
-    return studio, process, wait_until(lambda: re.search(r"Console: (\S+)", process.output))[1]
+    return studio, process, found[1]
 
 
 class Forgetful(list):

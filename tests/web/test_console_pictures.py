@@ -1,11 +1,16 @@
 """What a browser is sent for each kind of camera message."""
 
+from contextlib import suppress
+
+import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.bags.images import COMPRESSED, RAW
-from teleop_recorder.capture.console.thumbnail import cv2, thumbnail
+from teleop_recorder.capture.console.thumbnail import thumbnail
 from tests.support.synthetic import compressed_image, raw_image, serialise
 
 
@@ -28,6 +33,14 @@ def test_a_raw_image_is_shrunk_and_keeps_its_colours():
 def test_a_dim_16_bit_image_is_stretched():
     pixels = decoded(thumbnail(serialise(raw_image(1, np.full((8, 8), 90, "u2"), "mono16")), RAW))
     assert pixels.min() > 250
+
+
+@given(st.integers(0, 90), st.binary(max_size=6), st.booleans())
+def test_a_damaged_message_gives_a_picture_or_a_reason(at, damage, cut):
+    whole = serialise(raw_image(1, np.zeros((4, 4, 3), np.uint8)))
+    payload = whole[:at] + damage + (b"" if cut else whole[at + len(damage) :])
+    with suppress(TeleopError):
+        assert decoded(thumbnail(payload, RAW)).size
 
 
 def test_bad_data_is_named():

@@ -31,6 +31,7 @@ def console_app(access: Access, rig: Rig, campaign: Campaign, hub: Hub, link: Li
         ],
         "steady": [each.name for each in rig.streams() if each.steady],
         "keys": _keys(rig),
+        "solo": any(SOLO in each.buttons.values() for each in rig.inputs if each.enabled),
         "type_key": TYPE_KEY,
         "hold_ms": HOLD_NS / 1e6,
         "sounds": list(SOUNDS),

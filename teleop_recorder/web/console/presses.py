@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Hashable
 from typing import Literal
 
-from segment_marker.actions import IN_EPISODE
+from segment_marker.actions import IN_EPISODE, SOLO
 from segment_marker.gestures import BOUNCE_NS, Edge, Gesture, Moment, Recogniser
 from segment_marker.messages import Notice, Request, State, Status
 
@@ -81,8 +81,10 @@ class Presses:
         """A segment can be skipped, or a suggestion declined."""
         if (status := self._status()) is None:
             return False
-        skips = status.buttons.get("advance", ("", ""))[1]
-        return bool(skips if status.state in IN_EPISODE else status.suggestion)
+        holds = {binding: hold for binding, (_, hold) in status.buttons.items()}
+        if status.state in IN_EPISODE:
+            return bool(holds.get("advance"))
+        return status.suggestion is not None and holds.get(SOLO) != "engage"
 
     def _gesture(self, gesture: Gesture) -> None:
         context = self._situation()[1]

@@ -4,7 +4,7 @@
 import { $, fill, h, isTyping, setText } from "../common/dom.js";
 
 const REPEAT_MS = 50;
-const PEDALS = ["advance", "fail", "undo"];
+const PEDALS = ["advance", "fail", "undo", "solo"];
 
 export class Buttons {
   #send; #onType; #keys = {}; #typeKey; #down = new Map(); #pedals = {}; #timer;
@@ -25,6 +25,7 @@ export class Buttons {
   configure(rig) {
     this.#keys = rig.keys;
     this.#typeKey = rig.type_key;
+    this.#pedals.solo.hidden = !rig.solo;
     $("#pedals").style.setProperty("--hold", `${rig.hold_ms}ms`);
     for (const [binding, pedal] of Object.entries(this.#pedals)) {
       const keys = Object.keys(rig.keys).filter((key) => rig.keys[key] === binding);
@@ -33,12 +34,13 @@ export class Buttons {
   }
 
   /** `meanings` are what a tap and a hold of each pedal do now. */
-  show(meanings) {
+  show(meanings, engaged) {
     for (const [binding, pedal] of Object.entries(this.#pedals)) {
       const [tap, hold] = meanings[binding] ?? [];
       const ours = hold && hold !== "engage";
       setText($(".tap", pedal), tap || "–");
-      setText($(".hold", pedal), ours ? `Hold: ${hold}` : hold ? "Hold the robot’s pedal: engage" : "");
+      const elsewhere = hold && !engaged ? "Hold at the rig: engage" : "";
+      setText($(".hold", pedal), ours ? `Hold: ${hold}` : elsewhere);
       pedal.classList.toggle("idle", !tap);
       pedal.classList.toggle("holdable", Boolean(ours));
     }
@@ -60,6 +62,7 @@ export class Buttons {
       "button.pedal",
       {
         dataset: { binding },
+        hidden: binding === "solo",
         onpointerdown: (event) => {
           if (event.button !== 0) return;
           // A touch would stay with the pedal. Sliding off it takes the press back.
@@ -70,12 +73,11 @@ export class Buttons {
         onpointerleave: end("lost"),
         onpointercancel: end("lost"),
         oncontextmenu: (event) => event.preventDefault(),
-        onkeydown: (event) => event.repeat && event.preventDefault(),
         onclick: (event) => event.detail || event.pointerType || this.tap(binding),
       },
       h("span.top", h("span.label", binding), h("span.keys")),
-      h("span.tap"),
-      h("span.hold"),
+      h("span.tap.clip"),
+      h("span.hold.clip"),
     );
   }
 
@@ -90,6 +92,7 @@ export class Buttons {
     // macOS reports no release for a key that is down with Command.
     if (event.key === "Meta") this.drop();
     if (event.ctrlKey || event.metaKey || event.altKey || isTyping(event)) return;
+    if (event.repeat && letter === "enter") event.preventDefault(); // it would click again and again
     // By Shift alone, so that Caps Lock neither silences a pedal nor turns `d` into discard.
     const key = { enter: "\n", tab: "\t" }[letter] ?? (event.shiftKey ? letter.toUpperCase() : letter);
     const binding = Object.hasOwn(this.#keys, key) ? this.#keys[key] : null;

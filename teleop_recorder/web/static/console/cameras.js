@@ -7,7 +7,7 @@ const STALE_MS = 1500;
 const GAP_PX = 10;
 const area = $("#cameras");
 let tiles = [];
-let watchedSince = performance.now();
+let watchedSince = 0;
 
 const socket = new Socket("/frames", { message: draw });
 
@@ -42,7 +42,7 @@ function enlarge(element) {
 
 function watch() {
   watchedSince = performance.now();
-  if (document.hidden || !tiles.length) socket.close();
+  if (document.hidden) socket.close();
   else socket.open();
 }
 

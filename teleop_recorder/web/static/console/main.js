@@ -61,7 +61,7 @@ function show(changed) {
   const status = CUT_OFF.includes(state) ? null : known.status;
   fill($("#alerts"), grouped(status?.alerts ?? []).map((text) => h("li", text)));
   showStage(state, status, (binding) => buttons.tap(binding));
-  buttons.show(status?.buttons ?? {});
+  buttons.show(status?.buttons ?? {}, ["approaching", "tracking"].includes(status?.arms));
   setText($("#stop"), known.status?.arms ? "Stop arms" : "Stop");
   $("#setup").disabled = !BETWEEN.includes(state);
   $("#interject").disabled = !inEpisode(status);
