@@ -19,10 +19,10 @@ from segment_marker.messages import (
     Request,
     State,
     Status,
-    Suggestion,
 )
 from segment_marker.peers import DRIVE_PERIOD_NS, ArmsLink, RecorderLink, StewardLink
-from segment_marker.prompts import Cue, cue_of, cue_of_choice, cue_of_verdict, describe
+from segment_marker.planner import Planner
+from segment_marker.prompts import Cue, cue_of, describe
 from segment_marker.requests import pressed_at, refusal_of
 from segment_marker.script import Script
 from segment_marker.settings import clean_text
@@ -33,6 +33,7 @@ Output = Mark | Drive | Status | Cue
 _Button = tuple[str, str]
 _LATCH: _Button = ("", "latched")
 """Stands for `intervene` from a key or a service, which cannot be held."""
+_NO_CAMPAIGN = "no campaign is being recorded"
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,13 @@ class Controller:
         new_token: Callable[[], str],
     ) -> None:
         self.setup = setup
-        now_ns = now().steady_ns
-        self.chooser = setup.book and setup.choice and Chooser(setup.book, setup.choice, now_ns)
-        self.steward = setup.stored_trial and StewardLink(setup.stored_trial, now_ns)
-        self.machine = Machine(self.chooser.script if self.chooser else Script("", "", ()), new_id)
+        self.machine = Machine(Script("", "", ()), new_id)
+        self.planner: Planner | None = None
+        if setup.book and setup.choice:
+            chooser = Chooser(setup.book, setup.choice, now().steady_ns)
+            steward = setup.stored_trial and StewardLink(setup.stored_trial, now().steady_ns)
+            self.machine = Machine(chooser.script, new_id)
+            self.planner = Planner(self.machine, chooser, steward, send)
         self.buttons = Recogniser(self._situation, self._gesture, self._has_choice)
         self.recorder = RecorderLink()
         self.arms = ArmsLink(new_token)
@@ -112,10 +116,11 @@ class Controller:
         action, at = request.action, pressed_at(request, received, self.setup.sim_time)
         if action == "stop":
             self._refuse(action, self._stop(at))
-        changes = (request.task, request.operator, request.conditions) != (None, None, None)
-        if changes and (refusal := self._amend(request)):
+        if (request.task, request.operator, request.conditions) != (None, None, None):
+            now_ns = self._now().steady_ns
+            refusal = self.planner.amend(request, now_ns) if self.planner else _NO_CAMPAIGN
             self._refuse("change", refusal)
-            return
+            action = None if refusal else action
         if action and action != "stop":
             refusal = refusal_of(request, self.machine, self.setup.driven)
             ended_ns = self._ended.wall_ns - GUARD_NS if self._ended else 0
@@ -124,11 +129,8 @@ class Controller:
             self._refuse(action[:80], refusal or self.act(action, at))
 
     def hear_steward(self, guidance: Guidance) -> None:
-        if self.steward:
-            before = self.steward.verdict
-            self.steward.hear(guidance, self._now().steady_ns)
-            if guidance.verdict and guidance.verdict != before:
-                self._send(cue_of_verdict(guidance.verdict))
+        if self.planner:
+            self.planner.hear(guidance, self._now().steady_ns)
 
     def interject(self, text: str, at: Moment) -> str | None:
         if self.machine.timeline.running and at.wall_ns < self._started_wall_ns:
@@ -188,15 +190,16 @@ class Controller:
             engaged = self.arms.engagement
             self.recorder.tick(now.steady_ns)
             self.arms.tick(now.steady_ns)
-            if self.steward:
-                self.steward.tick(now.steady_ns)
+            if self.planner and self.planner.steward:
+                self.planner.steward.tick(now.steady_ns)
             if engaged and not self.arms.engagement:
                 self._arms_held(now)
             if self.recorder.dead:
                 self._interrupt("the recorder stopped answering", now)
             self.buttons.tick(now.steady_ns)
         self._send_drive(now)
-        self._review(now)
+        if self.planner:
+            self.planner.review(now.steady_ns)
         self._send_status(now)
 
     def close(self) -> None:
@@ -213,15 +216,7 @@ class Controller:
     def _has_choice(self) -> bool:
         # A single pedal's hold must stay `engage` for as long as the arms need it.
         engaged = self.arms.engagement or not self.setup.driven
-        return self.machine.can_skip or bool(self._offer and engaged)
-
-    @property
-    def _between(self) -> bool:
-        return self.machine.state in ("waiting", "ready")
-
-    @property
-    def _offer(self) -> Suggestion | None:
-        return self.chooser.offer if self.chooser and self._between else None
+        return self.machine.can_skip or bool(self.planner and self.planner.offer and engaged)
 
     def _refuse(self, action: str, refusal: str | None) -> None:
         if refusal:
@@ -254,58 +249,14 @@ class Controller:
         # On the wall clock, because simulation time may stand still.
         return self._ended is not None and abs(at.wall_ns - self._ended.wall_ns) < GUARD_NS
 
-    def _amend(self, request: Request) -> str | None:
-        if not self.chooser:
-            return "no campaign is being recorded"
-        if not self._between:
-            return (
-                "finish the episode first"
-                if self.machine.timeline.running
-                else "name the cause first"
-            )
-        now, before = self._now(), self.chooser.choice
-        return self.chooser.amend(request, now.steady_ns) or self._chosen(before, now)
-
-    def _answer(self, chooser: Chooser, agreed: bool, at: Moment) -> str | None:
-        now, before = self._now(), chooser.choice
-        if self._offer:
-            return chooser.answer(agreed, at.steady_ns, now.steady_ns) or self._chosen(before, now)
-        return chooser.unstage(now.steady_ns) or self._chosen(before, now)
-
-    def _chosen(self, before: Choice, now: Moment) -> None:
-        if self.chooser and self.chooser.choice != before:
-            self._send(cue_of_choice(before, self.chooser.choice))
-        self._review(now)
-
-    def _review(self, now: Moment) -> None:
-        """Bring the machine up to date with what was chosen, and make any offer that is due."""
-        if not (chooser := self.chooser):
-            return
-        machine, suggestion = self.machine, None
-        machine.script, machine.operator = chooser.script, chooser.choice.operator
-        machine.staged = chooser.choice.staged is not None
-        if self.steward and machine.marks:
-            self.steward.note(machine.marks[0], machine.timeline.outcome)
-        if self.steward and self._between:
-            failed = machine.timeline.failures or machine.timeline.staged
-            suggestion = self.steward.suggestion(
-                machine.script.task, machine.episode if failed else None
-            )
-        self.alert("memory", chooser.review(self._between, suggestion, now.steady_ns))
-
     def _press(self, action: str, at: Moment) -> str | None:
-        if not (chooser := self.chooser):
-            return "no campaign is being recorded"
+        if not (planner := self.planner):
+            return _NO_CAMPAIGN
+        if planner.takes(action, at.steady_ns):
+            return planner.press(action, at.steady_ns, self._now().steady_ns)
         machine, waiting_for = self.machine, self._waiting_for(at)
-        if self._between and action == "fail" and (self._offer or machine.staged):
-            return self._answer(chooser, False, at)
-        if self._between and action == "advance":
-            if self._offer and not chooser.came_before_offer(at.steady_ns):
-                return self._answer(chooser, True, at)
-            if chooser.changed_since(at.steady_ns):
-                return "the task or conditions changed during the press"
         machine.can_start = not waiting_for
-        state, shown = machine.state, (machine.shown_cause, machine.passed)
+        state, shown = machine.state, machine.revision
         marks = machine.press(action, at.ros_ns, guard=not self.setup.sim_time)
         starts = bool(marks) and marks[0].kind == "start"
         if starts:
@@ -314,12 +265,10 @@ class Controller:
             marks += machine.press("intervene", at.ros_ns) if self._interveners else []
         self._publish(marks, at)
         if starts:
-            chooser.started()
-            machine.staged = False
+            planner.started()
         if marks:
             return None
-        picked = (machine.shown_cause, machine.passed) != shown
-        if picked or (action, state) == ("fail", "awaiting_cause"):
+        if machine.revision != shown or (action, state) == ("fail", "awaiting_cause"):
             self._send(Cue("pick"))
             return None
         if action == "skip" and state == "recording":
@@ -412,12 +361,9 @@ class Controller:
         setup, reasons = self.setup, []
         if setup.sim_time and now.ros_ns == 0:
             reasons.append("simulation time on /clock")
-        if self.chooser and setup.needs_recorder:
-            reasons += self.recorder.waiting_for
-        if self.steward:
-            reasons += self.steward.waiting_for(self.machine.script.task)
-        if self.chooser and (missing := self.chooser.script.missing):
-            reasons.append(f"a value for {', '.join(f'{{{key}}}' for key in missing)}")
+        if self.planner:
+            reasons += self.recorder.waiting_for if setup.needs_recorder else []
+            reasons += self.planner.waiting_for
         return reasons + (self.arms.waiting_for if setup.driven else [])
 
     def _send_drive(self, now: Moment) -> None:
@@ -427,13 +373,13 @@ class Controller:
             self._emit(self.arms.drive(level[1], now.steady_ns))
 
     def _send_status(self, now: Moment) -> None:
-        machine, recorder, arms, offer = self.machine, self.recorder, self.arms, self._offer
-        waiting_for = self._waiting_for(now)
-        if offer and self.chooser and not self.chooser.picking:
+        machine, recorder, arms, planner = self.machine, self.recorder, self.arms, self.planner
+        waiting_for, offer = self._waiting_for(now), planner.offer if planner else None
+        if offer and not machine.script.missing:
             waiting_for.append("you to confirm or decline the suggestion")
-        machine.can_start = not waiting_for and self.chooser is not None
+        machine.can_start = not waiting_for and planner is not None
         held = [f"The arms are holding: {arms.trouble}"] if arms.trouble else []
-        checking = self.steward.alerts if self.steward else []
+        checking = planner.alerts if planner else []
         minutes = recorder.state.disk_minutes if recorder.state else None
         facts: dict[str, Any] = {
             "waiting_for": waiting_for,
@@ -443,15 +389,8 @@ class Controller:
             "intervening": bool(self._interveners),
             "suggestion": offer,
         }
-        choice, has_choice = self.chooser.choice if self.chooser else None, self._has_choice
-        shown = (
-            facts,
-            choice,
-            machine.episode,
-            len(machine.marks),
-            machine.shown_cause,
-            machine.passed,
-        )
+        choice = planner.chooser.choice if planner else None
+        shown = facts, choice, machine.revision
         self._teller.tell(
-            shown, lambda: describe(machine, choice, has_choice(), facts), now.steady_ns
+            shown, lambda: describe(machine, choice, self._has_choice(), facts), now.steady_ns
         )

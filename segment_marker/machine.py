@@ -74,6 +74,16 @@ class Machine:
             return "awaiting_cause"
         return "ready" if self.can_start else "waiting"
 
+    @property
+    def between(self) -> bool:
+        """No episode is running, and no cause is owed."""
+        return self.state in ("waiting", "ready")
+
+    @property
+    def revision(self) -> object:
+        """Changes with each press that does something."""
+        return self.episode, len(self.marks), self.shown_cause, self.passed
+
     def press(self, action: str, stamp_ns: int, guard: bool = True) -> list[Mark]:
         """`advance`, `skip`, `fail`, `cause:NAME`, `abort`, `undo`, `discard` or `intervene`."""
         end_ns = self.timeline.end_ns

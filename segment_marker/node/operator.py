@@ -61,7 +61,7 @@ class OperatorNode:
             subscribe(node, RecorderState, self._noting(controller.hear_recorder), setup.session)
         if setup.driven:
             subscribe(node, ArmsState, self._noting(controller.hear_arms), setup.session)
-        if controller.steward:
+        if setup.stored_trial:
             subscribe(node, Guidance, self._noting(self._guided), setup.session)
         subscribe_timed(node, Request, self._noting(self._requested), setup.session)
         node.create_subscription(String, "teleop/interject", self._interjected, 100)

@@ -67,7 +67,7 @@ def _run(node: Node, stopping: threading.Event) -> None:
     book = Launched(campaign, memory) if campaign else None
     setup = Setup(
         book,
-        book and (book.recall() or _first_choice(book, task, operator, conditions)),
+        (book.recall() or _first_choice(book, task, operator, conditions)) if book else None,
         stored_trial=StoredTrials(book, rig) if book and has_steward else None,
         forgetful=not memory,
         driven=rig.driven,

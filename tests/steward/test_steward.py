@@ -25,7 +25,8 @@ class Shift:
     def __init__(self, root, protocol=s.PROTOCOL):
         self.campaign, self.told, self.now_ns = good.new_campaign(root, protocol), [], 0
         launched = Campaign(root)
-        assert launched.protocol
+        # Each reads the file now, before a test spoils it.
+        assert launched.protocol == self.campaign.protocol
         self.steward = Steward(launched, Rig.model_validate(good.RIG), self.told.append, print)
         self.episodes = ()
 
