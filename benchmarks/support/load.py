@@ -11,6 +11,7 @@ import sys
 import time
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 
@@ -73,23 +74,40 @@ def rig_of(name):
     return rig | {"inputs": [{"type": "joy", "topic": "/joy", "bindings": {0: "advance"}}]}
 
 
-def _message(source, random):
+def _pictures(width, height, random):
+    """A few of one scene. Noise would fail the trial episode, which stops a recording."""
+    scene = cv2.resize(random.integers(0, 255, (6, 8, 3), np.uint8), (width, height))
+    return [np.roll(scene, shift, axis=1) for shift in range(4)]
+
+
+def _jpeg(picture, size):
+    """Exactly `size` bytes, the rest of them comments."""
+    while (spare := size - len(data := cv2.imencode(".jpg", picture)[1].tobytes())) < 4:
+        picture = picture[::2, ::2]
+    parts = [len(part) for part in np.array_split(np.empty(spare), spare // 60_000 + 1)]
+    comments = [b"\xff\xfe" + struct.pack(">H", n - 2) + bytes(n - 4) for n in parts]
+    return b"".join([data[:2], *comments, data[2:]])
+
+
+def _messages(source, random):
+    """They are sent round and round."""
     from geometry_msgs.msg import WrenchStamped
     from sensor_msgs.msg import CompressedImage, Image, Imu, JointState
 
     width, height = source.size
     if source.kind == "jpeg":
-        return CompressedImage(
-            format="jpeg", data=array.array("B", random.bytes(source.jpeg_bytes))
-        )
+        jpegs = (_jpeg(each, source.jpeg_bytes) for each in _pictures(width, height, random))
+        return [CompressedImage(format="jpeg", data=array.array("B", each)) for each in jpegs]
     if source.kind in ("rgb", "depth"):
         encoding, step = ("rgb8", 3 * width) if source.kind == "rgb" else ("16UC1", 2 * width)
-        data = array.array("B", random.bytes(step * height))
-        return Image(width=width, height=height, encoding=encoding, step=step, data=data)
+        shape = {"width": width, "height": height, "encoding": encoding, "step": step}
+        contents = (each.tobytes()[: step * height] for each in _pictures(width, height, random))
+        return [Image(**shape, data=array.array("B", each)) for each in contents]
     if source.kind == "joints":
-        values = random.random(len(JOINTS)).tolist()
-        return JointState(name=JOINTS, position=values, velocity=values, effort=values)
-    return WrenchStamped() if source.kind == "wrench" else Imu()
+        angles = np.linspace(0, 2 * np.pi, 4 * source.rate, endpoint=False)
+        rows = np.sin(angles[:, None] + np.arange(len(JOINTS)) + random.random() / 50) / 2
+        return [JointState(name=JOINTS, position=v, velocity=v, effort=v) for v in rows.tolist()]
+    return [WrenchStamped() if source.kind == "wrench" else Imu()]
 
 
 def main(name, stamps_file):
@@ -104,15 +122,16 @@ def main(name, stamps_file):
     sources, streams, due = LOADS[name], [], []
     start_ns = time.time_ns()
     for index, source in enumerate(sources):
-        message = _message(source, random)
-        publisher = node.create_publisher(type(message), source.topic, 10)
-        streams.append((publisher, serialize_message(message), array.array("q")))
+        messages = _messages(source, random)
+        publisher = node.create_publisher(type(messages[0]), source.topic, 10)
+        streams.append((publisher, list(map(serialize_message, messages)), array.array("q")))
         heapq.heappush(due, (start_ns + int(random.integers(10**9 // source.rate)), index))
     while not stopping:
         stamp_ns, index = due[0]
         if (wait_ns := stamp_ns - time.time_ns()) > 0:
             time.sleep(wait_ns / 1e9)
-        publisher, payload, sent = streams[index]
+        publisher, payloads, sent = streams[index]
+        payload = payloads[len(sent) % len(payloads)]
         stamp = struct.pack("<iI", *divmod(stamp_ns, 10**9))
         publisher.publish(b"".join((payload[:4], stamp, memoryview(payload)[12:])))
         sent.append(stamp_ns)
