@@ -43,6 +43,7 @@ setup(
         "rosbags>=0.11",
         "ruamel.yaml>=0.18",
         "scipy>=1.11",
+        "threadpoolctl>=3.5",
         "typer>=0.15",
         "uvicorn>=0.30",
         "websockets>=13",

@@ -7,8 +7,9 @@ import numpy as np
 
 from segment_marker.errors import TeleopError
 from segment_marker.messages import ArmsState
+from segment_marker.timeline import Timeline
 from teleop_recorder.align.result import AlignmentError, Times
-from teleop_recorder.align.timebase import SimulationClock, set_times
+from teleop_recorder.align.timebase import SimulationClock, Span, set_times
 from teleop_recorder.align.track import Track
 from teleop_recorder.bags.image_reader import ImageReader
 from teleop_recorder.bags.number_reader import (
@@ -43,6 +44,8 @@ class Recording:
     """Those of them that have messages."""
     standing: dict[str, list[bytes]]
     """By topic: /tf_static, the arms' state, and the first of each camera_info."""
+    span: Span | None = None
+    """From the start mark to the end mark, whatever has been trimmed."""
 
 
 def rig_of(episode: Episode) -> tuple[EpisodeHeader, Rig]:
@@ -149,11 +152,14 @@ def load_recording(
     tracks = {name: each.finish(shelf) for name, each in builders.items() if each.log_ns}
     if simulated and tracks:
         use_simulation_time(list(tracks.values()), ticks)
-    start_ns, end_ns = episode.timeline.start_ns, episode.timeline.end_ns
-    span = None if start_ns is None or end_ns is None else (start_ns, end_ns)
-    set_times(tracks.values(), span if header.marked else None)
+    set_times(tracks.values(), _span(episode.timeline) if header.marked else None)
     streams = {name: builder.stream for name, builder in builders.items()}
-    return Recording(header, rig, streams, tracks, standing)
+    return Recording(header, rig, streams, tracks, standing, _span(episode.untrimmed))
+
+
+def _span(timeline: Timeline) -> Span | None:
+    start_ns, end_ns = timeline.start_ns, timeline.end_ns
+    return None if start_ns is None or end_ns is None else (start_ns, end_ns)
 
 
 def use_simulation_time(tracks: list[Track], ticks: list[tuple[Times, Times]]) -> SimulationClock:

@@ -1,7 +1,7 @@
 """Turn an episode into rows. docs/alignment.md states the rules."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from teleop_recorder.align.labels import label_rows
 from teleop_recorder.align.recording import ARMS_TOPIC, Recording, load_recording
 from teleop_recorder.align.result import AlignmentError, Flags, Labels, Rows, Signal, Times, Timing
 from teleop_recorder.align.sampling import (
-    MAX_GAP_NS,
     Floats,
     Picks,
     follow_causally,
@@ -23,8 +22,9 @@ from teleop_recorder.align.sampling import (
     settle_causal_grid,
     settle_grid,
 )
-from teleop_recorder.align.series import Series, columns_of, extents, split
+from teleop_recorder.align.series import Series, columns_of, split
 from teleop_recorder.align.timebase import Span
+from teleop_recorder.align.unmarked import covered
 from teleop_recorder.bags.cdr import decode_string
 from teleop_recorder.bags.frames import Frames
 from teleop_recorder.campaign.episode import Episode
@@ -32,7 +32,6 @@ from teleop_recorder.campaign.episode import Episode
 __all__ = ["AlignmentError", "Labels", "Rows", "Signal", "Timing", "align", "align_episode"]
 
 MAX_ROWS = 5_000_000
-_CUT_SHORT_NS = 10**9
 
 
 def align_episode(
@@ -86,7 +85,7 @@ def align(
     notes = [f"{n}: {each.clock_note}" for n, each in recording.tracks.items() if each.clock_note]
     cut_short = False
     if not recording.header.marked:
-        timeline, cut_short = _covered(timeline, recording, notes)
+        timeline, cut_short = covered(timeline, recording, notes)
     rig, span = recording.rig, _span(timeline, recording.rig.fps)
     series = _usable_series(recording, span, notes)
     beat = _from_first_command(_beat(series, span, rig.fps, causal), series, causal, notes)
@@ -122,32 +121,6 @@ def align(
         notes=tuple(dict.fromkeys(notes)),
         cut_short=cut_short,
     )
-
-
-def _covered(timeline: Timeline, recording: Recording, notes: list[str]) -> tuple[Timeline, bool]:
-    """For a bag that had no marks: the time that all streams cover, and whether that ends early.
-
-    Commands hold, so are left.
-    """
-    tracks = list(recording.tracks.values())
-    steady = [each for each in tracks if each.stream.steady and each.stream.required] or tracks
-    if not steady or not timeline.segments:
-        return timeline, False
-    spans = [(*span, each.stream.name) for each in steady for span in extents(each)]
-    firsts, lasts, _ = zip(*spans, strict=True)
-    start_ns, end_ns = max(firsts), min(lasts) + 1
-    for first_ns, last_ns, name in spans:
-        if (late_ns := first_ns - min(firsts)) > MAX_GAP_NS:
-            notes.append(f"{name} begins {late_ns / 1e9:.1f} s late, and the rows with it")
-        if (early_ns := max(lasts) - last_ns) > MAX_GAP_NS:
-            notes.append(f"{name} ends {early_ns / 1e9:.1f} s early, and the rows with it")
-    if end_ns <= start_ns:
-        raise AlignmentError("there is no time that all of its streams cover")
-    segments = list(timeline.segments)
-    segments[0] = replace(segments[0], start_ns=start_ns)
-    segments[-1] = replace(segments[-1], end_ns=end_ns)
-    covered = replace(timeline, start_ns=start_ns, end_ns=end_ns, segments=segments)
-    return covered, max(lasts) - end_ns > _CUT_SHORT_NS
 
 
 def _span(timeline: Timeline, fps: float) -> Span:

@@ -7,6 +7,7 @@ FAMILY_CHECKS = {
     "motion": "nan limits jump jerk idle force_spike tracking stuck",
     "calibration": "missing default resolution coefficients unplaced tree baseline camera_moved",
     "labels": "language uncovered short cause outcome contradicted",
+    "latency": "uncalibrated disagrees drift",
     "coverage": "viewpoints",
 }
 

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from segment_marker.errors import suggest
 from segment_marker.settings import AnyCase, Problem, Settings, Text, reject
 from teleop_recorder.config.checks import ALWAYS_FAIL, CHECKS, FAMILY_CHECKS
+from teleop_recorder.config.latency_limits import LatencyLimits
 from teleop_recorder.config.signal_limits import ImageLimits, MotionLimits
 
 Amount = Annotated[float, Field(ge=0, le=1e9)]
@@ -34,7 +35,7 @@ class TimingLimits(Settings):
     skew_fail_ms: Amount = 100
     delay_warn_ms: Amount = 120
     delay_fail_ms: Amount = 500
-    stereo_ms: Amount = 5
+    stereo_ms: Amount = 3
 
 
 class CalibrationLimits(Settings):
@@ -43,7 +44,7 @@ class CalibrationLimits(Settings):
 
 
 class LabelLimits(Settings):
-    min_segment_s: Amount = 0.2
+    min_segment_s: Amount = 0.25
     min_episode_s: Amount = 0.5
     placeholders: tuple[Text, ...] = ()
     """Further texts that are no instruction."""
@@ -63,6 +64,7 @@ class Quality(Settings):
     motion: MotionLimits = Field(default_factory=MotionLimits)
     calibration: CalibrationLimits = Field(default_factory=CalibrationLimits)
     labels: LabelLimits = Field(default_factory=LabelLimits)
+    latency: LatencyLimits = Field(default_factory=LatencyLimits)
     coverage: CoverageLimits = Field(default_factory=CoverageLimits)
 
     @field_validator("checks")

@@ -37,5 +37,6 @@ FAMILIES = (
     Family("motion", "motion.family", also=("labels.contradicted",), clipped=True),
     Family("calibration"),
     Family("labels"),
+    Family("latency"),
     Family("coverage"),
 )

@@ -1,0 +1,56 @@
+"""Which episodes `teleop latency` measures."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from segment_marker.errors import TeleopError
+from teleop_recorder.campaign import consent
+from teleop_recorder.campaign.campaign import Campaign
+from teleop_recorder.campaign.catalog import Catalog
+from teleop_recorder.campaign.entry import Entry
+from teleop_recorder.campaign.episode import Episode
+from teleop_recorder.campaign.filters import Filter
+from teleop_recorder.config.protocol import choose
+
+
+def episodes_of(paths: Sequence[Path], rig: str | None, last: int) -> list[Episode]:
+    """Those that are named, or a campaign's newest; oldest first."""
+    if not any((each.expanduser() / "campaign.yaml").is_file() for each in paths):
+        if rig:
+            raise TeleopError("--rig chooses among a campaign's episodes: give the campaign")
+        named = {(episode := _named(each)).id: episode for each in paths}
+        return [named[each] for each in sorted(named)]
+    if len(paths) > 1:
+        raise TeleopError("give either one campaign or some episodes")
+    campaign = Campaign(paths[0].expanduser().absolute())
+    with Catalog(campaign) as catalog:
+        catalog.refresh()
+        where = Filter(without_operators=tuple(consent.withdrawn(campaign)))
+        entries = list(filter(_telling, catalog.entries(where)))
+    if not entries:
+        raise TeleopError(f"{campaign.root} has no usable episode to measure")
+    rig = choose("rig", rig, sorted({each.rig for each in entries})) if rig else entries[-1].rig
+    return [campaign.episode(each.id) for each in entries if each.rig == rig][-last:]
+
+
+def _named(path: Path) -> Episode:
+    """An episode that is linked into a campaign belongs to that one, as it does for export."""
+    episode, linked = Episode.at(path), Path(os.path.abspath(path.expanduser()))  # noqa: PTH100
+    return Episode(linked) if linked.is_dir() and linked.parent.name == "episodes" else episode
+
+
+def _telling(entry: Entry) -> bool:
+    """One that fails for its latency is just what a new calibration needs."""
+    sound = entry.verdict != "fail" or any(each.startswith("latency.") for each in entry.checks)
+    return (
+        sound and not entry.problem and entry.decision != "reject" and entry.outcome != "discarded"
+    )
+
+
+def campaign_of(episodes: Sequence[Episode]) -> Campaign:
+    if len(roots := {each.folder.parent.parent.resolve() for each in episodes}) > 1:
+        raise TeleopError(
+            "a calibration is saved in one campaign, but these episodes are in several"
+        )
+    return Campaign(roots.pop())
