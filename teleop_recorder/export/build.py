@@ -1,9 +1,12 @@
 """Turn the chosen episodes into datasets, inside a staging folder."""
 
+import hashlib
 import shutil
+import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +17,9 @@ from teleop_recorder.export.grouping import Group
 from teleop_recorder.export.left_out import LeftOut
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.prepare import Job, Prepared, Work, prepare
+from teleop_recorder.export.progress import Progress
 from teleop_recorder.export.staging import Staging
 from teleop_recorder.export.summary import Written
-from teleop_recorder.export.verdicts import Progress
 from teleop_recorder.workers.pool import Pool
 
 
@@ -34,10 +37,11 @@ def prepare_all(
     # File times come from a coarse clock, which can be a little behind.
     cache, began_ns = jobs[0].cache, time.time_ns() - 10**7
     results: list[Prepared | LeftOut] = []
+    seen: dict[bytes, Any] = {}
     work, trimmed_at = Work(), 0
     progress("Encoding", 0, len(jobs))
     for result in pool.map(prepare, jobs):
-        results.append(result)
+        results.append(_sharing(result, seen) if isinstance(result, Prepared) else result)
         if isinstance(result, Prepared):
             work.add(result.work)
         else:
@@ -48,6 +52,30 @@ def prepare_all(
         progress("Encoding", len(results), len(jobs))
     cache.trim(began_ns)
     return results, work
+
+
+def _sharing(episode: Prepared, seen: dict[bytes, Any]) -> Prepared:
+    """What episodes have in common arrives as copies, and would be most of the memory."""
+
+    def shared(value: Any) -> Any:
+        return seen.setdefault(
+            hashlib.blake2b(repr(value).encode(), digest_size=16).digest(), value
+        )
+
+    for part in episode.parts:
+        part.columns, part.texts = shared(part.columns), _interned(part.texts)
+        part.facts = _interned(part.facts)
+    common = {name: shared(getattr(episode, name)) for name in ("shape", "arms", "deployment")}
+    own = {name: _interned(getattr(episode, name)) for name in ("annotations", "timing")}
+    return replace(episode, **common, **own)
+
+
+def _interned(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {sys.intern(key): _interned(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_interned, value))
+    return sys.intern(value) if type(value) is str else value
 
 
 def write_dataset(

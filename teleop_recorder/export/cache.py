@@ -21,6 +21,7 @@ from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.code_version import code_version
 
 FOLDER = ".cache/export"
+MOTIONS_FILE = ".cache/golden.sqlite"
 RESERVE_BYTES = 10 * 10**9
 """The cache shares a disk with the recorder, and never takes the last of it."""
 
@@ -116,6 +117,8 @@ class Cache:
 def clear_cache(campaign: Campaign, episode_ids: Iterable[str]) -> None:
     """Remove all that is kept of these episodes. Raises OSError if some of it stays."""
     wanted = set(episode_ids)
+    for suffix in ("-journal", ""):
+        (campaign.root / f"{MOTIONS_FILE}{suffix}").unlink(missing_ok=True)
     for folder in (campaign.root / FOLDER).glob("*"):
         if folder.name in wanted:
             with suppress(FileNotFoundError):

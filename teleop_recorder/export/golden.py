@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,20 @@ from teleop_recorder.campaign.entry import Entry
 from teleop_recorder.export.preferences import Pair, by_episode
 
 SHARE = 0.25
-Motion = Mapping[str, Any]
-"""The gate's `motion` measures of one episode. Any of them may be absent."""
+MEASURES = {"roughness": 0.1, "duration_s": 0.1, "path_length": 0.01, "idle_share": 0.2}
+"""The gate's names for smoothness and then efficiency, each with an amount too small to matter."""
+_SLIGHT_STRAY = 0.1
 
-_EFFICIENCY = ("duration_s", "path_length", "idle_share")
+
+class Motion(NamedTuple):
+    measures: Sequence[float]
+    """As in MEASURES, with NaN for what is not known."""
+    joints: int = 0
+    shape: bytes = b""
+    """The joint path at a few points: little-endian float64, (points, joints)."""
+
+
+_UNKNOWN = Motion([math.nan] * len(MEASURES))
 
 
 def rank(
@@ -29,11 +39,11 @@ def rank(
     for each in entries:
         peers.setdefault((each.task, each.embodiment), []).append(each)
     liked = {name: _liking(said) for name, said in by_episode(pairs).items()}
-    ranks = {}
+    ranks: dict[str, int] = {}
     for members in peers.values():
-        scores = _scores([motions.get(each.id) or {} for each in members]).tolist()
+        scores = _scores([motions.get(each.id, _UNKNOWN) for each in members]).round(9).tolist()
         order = sorted(
-            (not each.golden, -round(score + liked.get(each.id, 0), 9), each.id)
+            (not each.golden, -score - liked.get(each.id, 0), each.id)
             for each, score in zip(members, scores, strict=True)
         )
         size = top or max(math.ceil(len(members) * SHARE), sum(each.golden for each in members))
@@ -48,33 +58,35 @@ def _liking(said: list[dict[str, str]]) -> float:
 
 
 def _scores(motions: list[Motion]) -> NDArray[np.float64]:
-    """Within (0, 1): smoothness, efficiency and consistency in equal parts."""
+    """Within [0, 1): smoothness, efficiency and consistency in equal parts."""
 
-    def standing_by(name: str) -> NDArray[np.float64]:
-        return _standing(np.array([each.get(name) for each in motions], float))
-
-    efficiency = np.mean([standing_by(name) for name in _EFFICIENCY], axis=0)
-    return (standing_by("roughness") + efficiency + _standing(_strays(motions))) / 3
+    measures = np.array([each.measures for each in motions], float).T
+    smoothness, *efficiency = map(_merit, measures, MEASURES.values())
+    return (smoothness + np.mean(efficiency, axis=0) + _merit(_strays(motions), _SLIGHT_STRAY)) / 3
 
 
-def _standing(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The share of the others that are higher. What was not measured comes last."""
-    values = np.where(np.isfinite(values), values, np.inf)
-    ordered = np.sort(values)
-    place = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
-    return 1 - place / (2 * len(values))
+def _merit(costs: NDArray[np.float64], slight: float) -> NDArray[np.float64]:
+    """A half for the median, more for less, and 0 for what was not measured.
+
+    By size and not by place, so that a path 1% shorter does not make up for a shaking arm.
+    """
+    known = np.isfinite(costs)
+    usual = np.median(costs[known]) + slight if known.any() else 1
+    return np.where(known, usual / (usual + costs + slight), 0)
 
 
 def _strays(motions: list[Motion]) -> NDArray[np.float64]:
-    """How far each joint path is from the median path, in units of each joint's spread."""
+    """How far each joint path is from the median path, as a share of that path's own extent."""
     strays = np.full(len(motions), np.nan)
     alike: dict[tuple[int, ...], list[int]] = {}
-    shapes = [np.array(each.get("shape") or (), float) for each in motions]
-    for number, shape in enumerate(shapes):
-        if shape.ndim == 2 and shape.size and np.isfinite(shape).all():
-            alike.setdefault(shape.shape, []).append(number)
-    for numbers in alike.values():
-        paths = np.array([shapes[number] for number in numbers])
-        spread = np.maximum(paths.std(axis=(0, 1)), 1e-9)
-        strays[numbers] = (np.abs(paths - np.median(paths, axis=0)) / spread).mean(axis=(1, 2))
+    for number, each in enumerate(motions):
+        if each.shape:
+            alike.setdefault((each.joints, len(each.shape)), []).append(number)
+    for (joints, _), numbers in alike.items():
+        values = np.frombuffer(b"".join(motions[number].shape for number in numbers), "<f8")
+        paths = np.nan_to_num(values).reshape(len(numbers), -1, joints)
+        usual = np.median(paths, axis=0)
+        strays[numbers] = np.abs(paths - usual).mean(axis=(1, 2)) / (
+            usual.std(axis=0).mean() + 1e-3
+        )
     return strays

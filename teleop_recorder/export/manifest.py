@@ -15,7 +15,17 @@ NAME = "release.json"
 VERSION = 1
 MAX_BYTES = 2 * 10**9
 _SEAL_START, _SEAL_END = b'  "seal": "', b'"\n}\n'
-_INPUTS = "id", "operator", "sha256", "annotations_sha256", "latencies_ns", "verdict", "rank"
+_INPUTS = (
+    "id",
+    "operator",
+    "sha256",
+    "annotations_sha256",
+    "annotations",
+    "latencies_ns",
+    "verdict",
+    "checks",
+    "rank",
+)
 
 
 class _Model(BaseModel):
@@ -29,6 +39,7 @@ class ReleasedEpisode(_Model):
     annotations_sha256: str
     latencies_ns: dict[str, int]
     verdict: str
+    checks: list[str]
     rank: int
     instruction: str
     annotations: dict[str, Any]

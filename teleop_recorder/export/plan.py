@@ -8,8 +8,8 @@ from typing import Any
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.export.left_out import MOST_LISTED, count, left_out_lines
 from teleop_recorder.export.options import Options, checked
+from teleop_recorder.export.progress import Progress
 from teleop_recorder.export.selection import Selection, recipe_notices, select
-from teleop_recorder.export.verdicts import Progress
 from teleop_recorder.workers.choose import open_pool
 
 

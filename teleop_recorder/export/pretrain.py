@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import chain
 from statistics import median_low
@@ -11,6 +11,8 @@ from teleop_recorder.campaign.entry import Entry
 from teleop_recorder.export.splits import fraction
 
 Band = tuple[float, float]
+_Cell = tuple[str, frozenset[tuple[str, str]]]
+"""A task and its conditions."""
 
 KEPT_FOR_BALANCE = Fraction(2, 3)
 KEPT_FOR_BAND = Fraction(1, 2)
@@ -21,13 +23,16 @@ _LEAST_CAP = 4
 
 def choose(entries: Sequence[Entry], band: Band) -> set[str]:
     """The ids to take. They depend on neither the entries' order nor the machine."""
-    mixed = sorted(entries, key=lambda each: fraction("pretrain", each.recorded_id + each.id))
-    cells = {each.id: (each.task, *sorted(each.conditions.items())) for each in mixed}
+    cells = {each.id: (each.task, frozenset(each.conditions.items())) for each in entries}
     caps = _Caps(Counter(cells.values()))
-    failures = [each.id for each in mixed if _went_wrong(each)]
-    successes = [each.id for each in mixed if not _went_wrong(each)]
-    balanced = max(caps.total, math.ceil(len(mixed) * KEPT_FOR_BALANCE))
+    failures = [each.id for each in entries if _went_wrong(each)]
+    successes = [each.id for each in entries if not _went_wrong(each)]
+    balanced = max(caps.total, math.ceil(len(entries) * KEPT_FOR_BALANCE))
     total, failed = _sizes(len(successes), len(failures), balanced, band)
+    if total == len(entries):
+        return set(cells)
+    for ids in (failures, successes):
+        ids.sort(key=lambda name: fraction("pretrain", name))
     taken = _fairest_first(failures, cells, caps, [])[:failed]
     return {*taken, *_fairest_first(successes, cells, caps, taken)[: total - failed]}
 
@@ -68,9 +73,9 @@ def _sizes(successes: int, failures: int, balanced: int, band: Band) -> tuple[in
 class _Caps:
     """A task, and a combination of conditions within it, keeps up to twice the usual count."""
 
-    def __init__(self, sizes: Counter[tuple[Hashable, ...]]) -> None:
-        by_task: dict[Hashable, list[int]] = {}
-        for (task, *_), size in sizes.items():
+    def __init__(self, sizes: Counter[_Cell]) -> None:
+        by_task: dict[str, list[int]] = {}
+        for (task, _), size in sizes.items():
             by_task.setdefault(task, []).append(size)
         self.cell = {task: _cap(each) for task, each in by_task.items()}
         tasks = [sum(min(n, self.cell[task]) for n in each) for task, each in by_task.items()]
@@ -83,7 +88,7 @@ def _cap(sizes: Iterable[int]) -> int:
 
 
 def _fairest_first(
-    ids: list[str], cells: dict[str, tuple[Hashable, ...]], caps: _Caps, taken: list[str]
+    ids: list[str], cells: dict[str, _Cell], caps: _Caps, taken: list[str]
 ) -> list[str]:
     """In turns among the tasks and, within each, among its conditions, going on from `taken`."""
     in_cell, in_task = Counter(cells[n] for n in taken), Counter(cells[n][0] for n in taken)

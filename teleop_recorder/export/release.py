@@ -16,8 +16,8 @@ from teleop_recorder.export.grouping import Group
 from teleop_recorder.export.hashing import sha256_of, walk
 from teleop_recorder.export.preferences import Pair, by_episode
 from teleop_recorder.export.prepare import Prepared
+from teleop_recorder.export.progress import Progress
 from teleop_recorder.export.selection import Selection
-from teleop_recorder.export.verdicts import Progress
 from teleop_recorder.workers.pool import Pool
 
 _LIBRARIES = ("av", "h5py", "numpy", "pyarrow")
@@ -80,7 +80,8 @@ def describe_release(
 def write_release(root: Path, release: Mapping[str, Any], pool: Pool, progress: Progress) -> None:
     """Add the card and release.json to the finished datasets, and get all of it onto the disk."""
     (root / card.NAME).write_text(card.card(release), "utf-8", newline="\n")
-    names, files = sorted(name for name, _ in walk(root)), {}
+    names = sorted(name for name, _ in walk(root))
+    files: dict[str, dict[str, Any]] = {}
     batches = ((root, names[start : start + _BATCH]) for start in range(0, len(names), _BATCH))
     for number, hashed in enumerate(pool.map(_sync_and_hash, batches)):
         progress("Hashing", number * _BATCH, len(names))

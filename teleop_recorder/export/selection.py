@@ -1,21 +1,24 @@
 """Which episodes go into an export, and why each of the others does not. It reads the catalog."""
 
+import gc
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.campaign import consent
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import Catalog, Entry, Filter
-from teleop_recorder.export import pretrain, verdicts
+from teleop_recorder.export import golden, pretrain
 from teleop_recorder.export.left_out import LeftOut, count
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.preferences import Pair, read_pairs
+from teleop_recorder.export.progress import Progress
 from teleop_recorder.export.recipes import RECIPES
 from teleop_recorder.export.split_record import read_splits
 from teleop_recorder.export.splits import Splits
-from teleop_recorder.export.verdicts import Progress
+from teleop_recorder.export.verdicts import Gate
 from teleop_recorder.workers.pool import Pool
 
 _Objection = tuple[str, str] | None
@@ -48,6 +51,18 @@ class Selection:
         self.taken = kept
 
 
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Searching 40,000 entries for cycles, over and over, would take a third of the time."""
+    before = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+@_seldom_collecting()
 def select(campaign: Campaign, options: Options, pool: Pool, progress: Progress) -> Selection:
     """Writes only to caches. The cheap reasons come first, to spare the gate its work."""
     with Catalog(campaign) as catalog:
@@ -71,7 +86,7 @@ def select(campaign: Campaign, options: Options, pool: Pool, progress: Progress)
         _by_split(campaign, chosen, splits)
         if options.recipe == "golden":
             _by_credential(campaign, chosen)
-        gate = verdicts.Gate(campaign, catalog, pool, progress)
+        gate = Gate(campaign, catalog, pool, progress, entries)
         _by_verdict(chosen, gate)
         if chosen.taken and options.recipe == "golden":
             _by_rank(campaign, chosen, gate)
@@ -95,8 +110,8 @@ def _filter(campaign: Campaign, catalog: Catalog, options: Options) -> tuple[Fil
         return Filter(), options
     where = Filter.parse(campaign.protocol, known=catalog.known(), **given)
     pairs = tuple(f"{key}={value}" for key, values in where.conditions.items() for value in values)
-    spelled = {name: getattr(where, name) for name in names} | {"conditions": pairs}
-    return where, replace(options, **spelled)
+    spelled = {name: getattr(where, name) for name in names if name != "conditions"}
+    return where, replace(options, conditions=pairs, **spelled)
 
 
 def _by_consent(campaign: Campaign, chosen: Selection) -> None:
@@ -169,21 +184,18 @@ def _by_credential(campaign: Campaign, chosen: Selection) -> None:
     chosen.drop(lambda each: objections.get((each.operator, each.task)))
 
 
-def _by_verdict(chosen: Selection, gate: verdicts.Gate) -> None:
+def _by_verdict(chosen: Selection, gate: Gate) -> None:
     rejected = "a reviewer rejected it", "rejected"
     chosen.drop(lambda each: rejected if each.decision == "reject" else None)
     if not chosen.options.gate:
         # What an earlier check left in the catalog must not change the release.
         chosen.taken = [e._replace(gate=None, checks=()) if e.gate else e for e in chosen.taken]
         return
-    chosen.taken = gate.checked(chosen.taken)
-    why = gate.reasons([each for each in chosen.taken if each.verdict not in ("pass", "warn")])
+    chosen.taken, why = gate.checked(chosen.taken)
     chosen.drop(lambda each: (why[each.id], "gate") if each.id in why else None)
 
 
-def _by_rank(campaign: Campaign, chosen: Selection, gate: verdicts.Gate) -> None:
-    from teleop_recorder.export import golden
-
+def _by_rank(campaign: Campaign, chosen: Selection, gate: Gate) -> None:
     chosen.pairs = read_pairs(campaign, chosen.partners, chosen.withdrawn)
     motions = gate.motions(chosen.taken)
     chosen.ranks = ranks = golden.rank(chosen.taken, motions, chosen.pairs, chosen.options.top)

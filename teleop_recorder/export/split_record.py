@@ -6,16 +6,20 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+from pydantic import model_validator
 
 from segment_marker.errors import TeleopError
 from segment_marker.wire import Message
 from teleop_recorder.campaign import journal
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.entry import Entry
-from teleop_recorder.export.splits import Record, Split, Splits
+from teleop_recorder.export.splits import Line, Record, Split, Splits
 
 FILE_NAME = "splits.jsonl"
 _SPLITS: tuple[Split, ...] = ("train", "eval")
+_PER_LINE = 500
 READ_ONLY = errno.EROFS, errno.EACCES, errno.EPERM
 
 
@@ -25,17 +29,31 @@ class Assignment(Message):
     TOPIC = FILE_NAME
 
     by: str
-    group: str
     split: Split
+    groups: list[str]
+    """Values of `by`; for `episode`, ids. Many to a line, since each export reads them all."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_group(cls, line: Any) -> Any:
+        return (
+            {"groups": [line["group"]], **line}
+            if isinstance(line, dict) and "group" in line
+            else line
+        )
 
 
 def read_splits(campaign: Campaign, entries: Sequence[Entry]) -> Splits:
     """Writes nothing."""
     record = Record()
-    for file in (campaign.root / FILE_NAME, _spare_file(campaign)):
-        with suppress(*[PermissionError, NotADirectoryError] * (file.parent != campaign.root)):
-            record.add((e.by, e.group, e.split) for e in journal.read(file, Assignment))
+    record.add(_lines(campaign.root / FILE_NAME))
+    with suppress(PermissionError, NotADirectoryError):
+        record.add(_lines(_spare_file(campaign)))
     return Splits(entries, campaign.protocol.eval, record, _tags(campaign, entries, record))
+
+
+def _lines(file: Path) -> Iterator[Line]:
+    return ((e.by, group, e.split) for e in journal.read(file, Assignment) for group in e.groups)
 
 
 def settle(
@@ -55,8 +73,12 @@ def settle(
                     f"another export has just taken {name} out of the {split} split: "
                     "run the command again"
                 )
+        new: dict[tuple[str, Split], list[str]] = {}
         for by, group, its_split in splits.new_lines(released):
-            yield Assignment(by=by, group=group, split=its_split)
+            new.setdefault((by, its_split), []).append(group)
+        for (by, its_split), groups in new.items():
+            for start in range(0, len(groups), _PER_LINE):
+                yield Assignment(by=by, split=its_split, groups=groups[start : start + _PER_LINE])
 
     try:
         journal.append(campaign.root / FILE_NAME, under_the_lock())
@@ -65,12 +87,10 @@ def settle(
             raise
         return _settle_elsewhere(campaign, under_the_lock())
     for entry, its_split in decided[0].settled(released):
+        tag = campaign.episodes_folder / _tag(entry, its_split)
         # The journal has it, so a folder that cannot be written to need not stop the export.
-        with (
-            suppress(OSError),
-            Path(campaign.episodes_folder, _tag(entry, its_split)).open("x") as f,
-        ):
-            f.write(f"{decided[0].held_by(entry)}\n" if its_split == "eval" else "")
+        with suppress(OSError), tag.open("x", encoding="utf-8") as file:
+            file.write(f"{decided[0].held_by(entry)}\n" if its_split == "eval" else "")
     return None
 
 
@@ -102,13 +122,14 @@ def _tags(
 ) -> dict[str, dict[Split, str]]:
     """Only those that say something new."""
     found: dict[str, dict[Split, str]] = {}
-    folder = str(campaign.episodes_folder)
-    for split in _SPLITS:
-        known = record.episodes[split]
-        for each in entries:
-            if each.recorded_id not in known and os.access(
-                path := f"{folder}/{_tag(each, split)}", os.F_OK
-            ):
-                by = Path(path).read_text("utf-8", "replace").strip() if split == "eval" else ""
-                found.setdefault(each.recorded_id, {})[split] = by
+    folder = os.open(campaign.episodes_folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        for split in _SPLITS:
+            known = record.episodes[split]
+            for each in (each for each in entries if each.recorded_id not in known):
+                if os.access(tag := _tag(each, split), os.F_OK, dir_fd=folder):
+                    by = (campaign.episodes_folder / tag).read_text("utf-8", "replace").strip()
+                    found.setdefault(each.recorded_id, {})[split] = by
+    finally:
+        os.close(folder)
     return found

@@ -56,15 +56,22 @@ class Splits:
         )
         self._held = {group for group, split in record.groups.items() if split == "eval"}
         self._trained = record.groups.keys() - self._held
+        # Many episodes have the same groups, so each such set is looked at once.
+        self._alike: dict[tuple[Group, ...], list[Entry]] = {}
         for each in entries:
-            if each.recorded_id in self._train:
-                self._trained.update(groups_of(each))
-        for each in entries:
-            ways = [rule and rule.by if self._is_new(each) and self._drawn(each) else None]
-            ways += [tags[each.recorded_id].get("eval")] if each.recorded_id in tags else []
-            for by in filter(None, ways):
-                self._held.update({g for g in groups_of(each) if g[0] == by} - self._trained)
-        self.of = {each.id: self._split(each) for each in entries}
+            self._alike.setdefault(groups_of(each), []).append(each)
+        for groups, members in self._alike.items():
+            if not self._train.isdisjoint(each.recorded_id for each in members):
+                self._trained.update(groups)
+        for groups, members in self._alike.items():
+            ways = {tags[e.recorded_id].get("eval") for e in members if e.recorded_id in tags}
+            if rule and self._is_drawn(groups) and any(map(self._is_new, members)):
+                ways.add(rule.by)
+            self._held.update(g for g in groups if g[0] in ways and g not in self._trained)
+        self.of: dict[str, Split | None] = {}
+        for groups, members in self._alike.items():
+            is_held = not self._held.isdisjoint(groups)
+            self.of |= {each.id: self._split(each.recorded_id, is_held) for each in members}
 
     def held_by(self, entry: Entry) -> str:
         return next((group[0] for group in groups_of(entry) if group in self._held), EPISODE)
@@ -91,27 +98,36 @@ class Splits:
 
     def kept_in_train(self) -> int:
         """How many episodes the rule would hold out, but for earlier exports."""
-        return sum(self.of[each.id] == "train" and self._drawn(each) for each in self._entries)
+        return sum(
+            self.of[each.id] == "train" and (is_drawn or self._is_drawn_alone(each.recorded_id))
+            for groups, members in self._alike.items()
+            for is_drawn in [self._is_drawn(groups)]
+            for each in members
+        )
 
     def _is_new(self, entry: Entry) -> bool:
         return entry.recorded_id not in self._train and entry.recorded_id not in self._eval
 
-    def _drawn(self, entry: Entry) -> bool:
-        if not (rule := self._rule):
+    def _is_drawn(self, groups: tuple[Group, ...]) -> bool:
+        """An episode that lacks the rule's condition is in no group that could be drawn."""
+        if not (rule := self._rule) or rule.by == EPISODE:
             return False
-        value = entry.recorded_id if rule.by == EPISODE else dict(groups_of(entry)).get(rule.by)
+        value = dict(groups).get(rule.by)
         return value is not None and fraction(rule.by, value) < rule.share
 
-    def _split(self, entry: Entry) -> Split | None:
-        held = entry.recorded_id in self._eval or not self._held.isdisjoint(groups_of(entry))
-        if entry.recorded_id in self._train:
-            return None if held else "train"
-        by_itself = self._rule and self._rule.by == EPISODE
-        return "eval" if held or (by_itself and self._drawn(entry)) else "train"
+    def _is_drawn_alone(self, recorded_id: str) -> bool:
+        rule = self._rule
+        return bool(rule and rule.by == EPISODE and fraction(EPISODE, recorded_id) < rule.share)
+
+    def _split(self, recorded_id: str, is_held: bool) -> Split | None:
+        is_held = is_held or recorded_id in self._eval
+        if recorded_id in self._train:
+            return None if is_held else "train"
+        return "eval" if is_held or self._is_drawn_alone(recorded_id) else "train"
 
 
-def groups_of(entry: Entry) -> list[Group]:
-    return [*entry.conditions.items(), ("operator", entry.operator), ("day", entry.day)]
+def groups_of(entry: Entry) -> tuple[Group, ...]:
+    return *entry.conditions.items(), ("operator", entry.operator), ("day", entry.day)
 
 
 def fraction(by: str, value: str) -> float:

@@ -140,3 +140,10 @@ def test_tensorflow_datasets_reads_rlds(request, read, out, case):
 def test_h5py_reads_it_as_act_does(request, out, video, case):
     export(request.getfixturevalue(case), out, Options("hdf5", video))
     CASES[case](readers.hdf5(out))
+
+
+@pytest.mark.parametrize("form", ["lerobot", "lerobot-v2", "rlds"])
+def test_annotated_and_plain_episodes_load_together(annotated, read, out, form):
+    export(annotated, out, Options(form, recipe="all"))
+    (episodes,) = read(form, (out,) if form == "rlds" else (out, "torchcodec"))
+    cases.check_annotated(episodes)

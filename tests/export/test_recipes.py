@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from teleop_recorder.campaign import consent
 from teleop_recorder.export import golden, pretrain, run
+from teleop_recorder.export.cache import MOTIONS_FILE, clear_cache
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.preferences import Pair
 from tests.export import readers
@@ -106,7 +107,7 @@ def test_pretrain_uses_the_campaigns_band_and_keeps_every_row(campaign, tmp_path
 def motion(**changes):
     shape = np.linspace([0, 0], [1, 2], 5) + changes.pop("stray", 0)
     usual = {"roughness": 1, "path_length": 1, "duration_s": 1, "idle_share": 0}
-    return usual | changes | {"shape": shape.tolist()}
+    return golden.Motion([(usual | changes)[name] for name in golden.MEASURES], 2, shape.tobytes())
 
 
 @pytest.mark.parametrize("name", ["roughness", "path_length", "duration_s", "idle_share", "stray"])
@@ -124,7 +125,7 @@ def test_golden_puts_flags_and_preferences_before_motion():
         Pair("e00001", "e00002", "safer", "tie", ""),
     ]
     ranks = golden.rank(members, motions, pairs, 8)
-    assert [int(name[1:]) for name in ranks] == [6, 5, 1, 2, 3, 4, 7, 0, 8]
+    assert [int(name[1:]) for name in ranks] == [6, 5, 1, 2, 3, 4, 0, 7, 8]
     assert golden.rank(members, motions, pairs, None) == {"e00006": 1, "e00005": 2, "e00008": 1}
 
 
@@ -145,6 +146,11 @@ def test_golden_takes_the_smoothest_successes_of_credentialed_operators(campaign
 
     found = [(f["episode_id"], f["rank"], f["reason"]) for f in readers.facts(out)]
     assert found == [(smooth.id, 1, "One sweep"), (fair.id, 2, "")]
+    # The measures now come from a cache, which erasing an episode clears.
+    again = run.export(campaign, out / "again", Options(recipe="golden", top=2, gate=False))
+    assert again.release == summary.release
+    clear_cache(campaign, [rough.id])
+    assert not (campaign.root / MOTIONS_FILE).exists()
     kinds = {rough.id: "recipe", untrained.id: "credential", recovered.id: "outcome"}
     assert {each.id: each.kind for each in summary.left_out} == kinds
     assert [each["rank"] for each in load(out / "release.json")["episodes"]] == [1, 2]

@@ -64,8 +64,9 @@ def test_the_share_is_met_and_groups_stay_whole_as_they_grow(by):
     splits = Splits(first, Eval(share=0.25, by=by), record := Record(), {})
     assert 150 < list(splits.of.values()).count("eval") < 250
     record.add(splits.new_lines(()))
-    grown = list(Splits(first + later, Eval(share=0.6, by=by), record, {}).of.values())
-    assert grown[:800] == list(splits.of.values())
+    now = Splits(first + later, Eval(share=0.6, by=by), record, {}).of
+    grown = [now[each.id] for each in first + later]
+    assert grown[:800] == [splits.of[each.id] for each in first]
     assert grown[800:] == grown[:800] if by == "operator" else 420 < grown[800:].count("eval") < 540
 
 
@@ -119,6 +120,12 @@ def test_what_was_exported_before_eval_was_set_stays_in_train(
         export(campaign, tmp_path / "eval", Options(split="eval"))
     new = copy(recorded[8:], campaign)
     assert members(campaign, "eval") == (new if by == "episode" else [])
+
+
+def test_a_line_may_hold_one_group(campaign, ids):
+    line = '{"version": 1, "by": "operator", "group": "op1", "split": "eval"}\n'
+    (campaign.root / "splits.jsonl").write_text(line)
+    assert members(campaign, "eval") == ids
 
 
 def test_an_empty_eval_says_why(campaign, ids, out):

@@ -80,7 +80,7 @@ class Clip:
 
 
 def total_histogram(clips: Iterable[Clip]) -> NDArray[np.float64]:
-    return sum((clip.histogram for clip in clips), np.zeros(1))
+    return sum((clip.histogram.astype(np.float64) for clip in clips), np.zeros(1))
 
 
 def write_clip(frames: Frames, storage: Storage, target: Target, *, depth: bool) -> Clip:
