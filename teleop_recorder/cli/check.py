@@ -38,7 +38,7 @@ def check(
     from teleop_recorder.workers.choose import open_pool
 
     found = Campaign(campaign)
-    ids = [_episode_id(found, each) for each in episodes] if episodes else None
+    ids = [episode_id_in(found, each) for each in episodes] if episodes else None
     present = found.episode_ids(ids)
     try:
         with ExitStack() as stack:
@@ -60,7 +60,7 @@ def check(
     raise Exit(1 if any(each.verdict == "fail" for each in reports) else 0)
 
 
-def _episode_id(campaign: "Campaign", given: str) -> str:
+def episode_id_in(campaign: "Campaign", given: str) -> str:
     if "/" not in given and given != ".":
         return given
     path = Path(given).expanduser().absolute()

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from segment_marker.errors import TeleopError, printable
-from teleop_recorder.cli.check import _episode_id
+from teleop_recorder.cli.check import episode_id_in
 from teleop_recorder.cli.options import AsJson, CampaignFolder
 
 _EPISODE = "An id or a folder. By default, the newest."
@@ -32,7 +32,7 @@ def preflight(
         said = "Recording may go on. The next episode is the trial."
         print(json.dumps({"again": True}) if as_json else said)
         return
-    trial = trials.preflight(found, None if episode is None else _episode_id(found, episode))
+    trial = trials.preflight(found, None if episode is None else episode_id_in(found, episode))
     if as_json:
         print(json.dumps(asdict(trial)))
     else:

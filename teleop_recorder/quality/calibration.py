@@ -17,9 +17,11 @@ from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.subject import Subject
 
 _COEFFICIENTS = {"plumb_bob": (5,), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
+_MOST_OFF_CENTRE = 0.2
 _KINECT_FOCAL_PX = 525
 """What OpenNI's drivers publish for a camera that was never calibrated."""
 _CALIBRATE = "Calibrate it, as with camera_calibration, and name the file as its `calibration`."
+_PLACE = "Give its measured `extrinsics` in the rig file, or publish them on /tf_static."
 
 
 def inspect(subject: Subject) -> Iterator[Finding]:
@@ -41,12 +43,20 @@ def inspect(subject: Subject) -> Iterator[Finding]:
             continue
         if not placed:
             text = "it has no extrinsics, no pose and no static transform"
-            advice = "Give it `extrinsics` in the rig file, or publish them on /tf_static."
-            yield Finding("calibration.unplaced", "warn", name, text, advice=advice)
+            yield Finding("calibration.unplaced", "warn", name, text, advice=_PLACE)
+        elif name in places and _is_unset(subject, name, places[name]):
+            text = f"its extrinsics are all zero: it sits in {places[name]['parent']}'s origin"
+            yield Finding("calibration.default", "warn", name, text, advice=_PLACE)
     yield from transforms.inspect(subject)
     for name, mate in subject.stereo_pairs():
         if name in known and mate in known:
             yield from _baseline(subject, name, mate, known, places)
+
+
+def _is_unset(subject: Subject, name: str, place: dict[str, Any]) -> bool:
+    # A driver may well give its optical frame a second name.
+    is_mount = subject.rig.cameras[name].extrinsics or place["parent"] == subject.rig.base_frame
+    return bool(is_mount) and not any([*place["xyz"], *place["quaternion"][:3]])
 
 
 def _has_info(subject: Subject, name: str) -> bool:
@@ -60,7 +70,7 @@ def _faults(subject: Subject, track: Track, given: Calibration) -> Iterator[tupl
     is_ideal = max(abs(cx - width / 2), abs(cy - height / 2)) <= 0.5 and not any(distortion)
     is_guess = is_ideal and fx == fy and fx in (width, height, _KINECT_FOCAL_PX)
     matrix = f"focal lengths {fx:g} and {fy:g}, centre ({cx:g}, {cy:g})"
-    if min(fx, fy) < width / 20 or not (0 < cx < width and 0 < cy < height):
+    if not (is_real := min(fx, fy) > width / 20 and min(cx, cy) > 1):
         yield "default", f"its camera matrix is no camera's: {matrix}"
     elif is_guess and subject.rig.source != "simulation":
         yield "default", f"its camera matrix is a driver's guess: {matrix}"
@@ -70,6 +80,10 @@ def _faults(subject: Subject, track: Track, given: Calibration) -> Iterator[tupl
     # A size that changes midway is the image checks' to report.
     if sizes and (width, height) not in sizes:
         yield "resolution", str(given.mismatch(*sizes[0]))
+    elif is_real and max(abs(cx / width - 0.5), abs(cy / height - 0.5)) > _MOST_OFF_CENTRE:
+        # Some drivers state the pictures' size beside the file's matrices.
+        text = f"its centre ({cx:.0f}, {cy:.0f}) is that of a picture of about "
+        yield "resolution", text + f"{2 * cx:.0f}x{2 * cy:.0f}, not {width}x{height}"
     counts = _COEFFICIENTS.get(given.distortion_model)
     if distortion and counts and len(distortion) not in counts:
         text = f"it has {len(distortion)} distortion coefficients, "

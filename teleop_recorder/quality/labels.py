@@ -8,7 +8,12 @@ from teleop_recorder.quality.finding import Finding, Severity
 from teleop_recorder.quality.subject import Subject
 
 _UNFILLED = re.compile(r"\{[^{}]*\}|<[\w ]+>|\b(TODO|TBD|FIXME)\b|(?i:lorem ipsum)")
-_STAND_INS = {"todo", "tbd", "fixme", "xxx", "placeholder", "changeme", "your instruction here"}
+_STAND_INS = {"todo", "tbd", "fixme", "xxx", "placeholder", "changeme", "change me", "fill me in"}
+_SLOT = "(task|instruction|description|prompt|text)"
+_TEMPLATE = re.compile(
+    rf"((insert|enter|describe|add|write) )?((your|the|a) )?({_SLOT} ){{1,2}}(goes )?here"
+    rf"|(insert|enter|describe) ((your|the) )?{_SLOT}( {_SLOT})?|task description"
+)
 _NOTHING = {"n a", "na", "none", "null", "nan", "unknown", "untitled", "default", "dummy", "asdf"}
 _NOTHING |= {"test", "testing", "task", "instruction", "segment", "step", "episode", "foo", "demo"}
 _REVIEW = "in `teleop review`"
@@ -28,7 +33,8 @@ def _words(text: str) -> str:
 def language_problem(text: str, placeholders: Iterable[str] = ()) -> tuple[Severity, str] | None:
     """What `text` is, if it is no instruction."""
     words = _words(text)
-    if _UNFILLED.search(text) or (words and words in {*_STAND_INS, *map(_words, placeholders)}):
+    is_listed = words and words in {*_STAND_INS, *map(_words, placeholders)}
+    if is_listed or _UNFILLED.search(text) or _TEMPLATE.fullmatch(words):
         return "fail", f"a placeholder for an instruction: {text[:80]!r}"
     if not text.strip():
         return "warn", "no instruction"

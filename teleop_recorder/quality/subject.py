@@ -1,6 +1,7 @@
 """One episode, read once, as every family of checks sees it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from teleop_recorder.align.recording import ROW_ROLES, Recording, load_recording
 from teleop_recorder.align.result import AlignmentError, Flags, Rows
 from teleop_recorder.align.rows import align
 from teleop_recorder.align.track import Track
+from teleop_recorder.align.unmarked import covered
 from teleop_recorder.campaign.episode import Episode
 from teleop_recorder.config.quality import Quality
 from teleop_recorder.config.rig import Rig
@@ -49,7 +51,7 @@ class Subject:
             rows = align(episode.id, exported, timeline)
         except AlignmentError as error:
             refusal = error
-        span = _span(recording, timeline, rows)
+        span = _span(exported, timeline, rows)
         return cls(episode, recording, timeline, rows, refusal, span, limits or Quality())
 
     @property
@@ -87,17 +89,13 @@ def _span(recording: Recording, timeline: Timeline, rows: Rows | None) -> tuple[
         assert start_ns is not None and end_ns is not None
         dropped = rows.grid_ns[0] - start_ns > 0.5e9 / rows.fps
         return int(rows.grid_ns[0]) if dropped else start_ns, end_ns
+    if not recording.header.marked:
+        with suppress(AlignmentError):
+            timeline, _ = covered(timeline, recording, [])
     arrivals = [each.received_ns for each in recording.tracks.values()]
     start_ns, end_ns = timeline.start_ns, timeline.end_ns
     if start_ns is None:
         start_ns = min((int(each.min()) for each in arrivals), default=0)
     if end_ns is None:
         end_ns = max((int(each.max()) for each in arrivals), default=0)
-    steady = [t for t in recording.tracks.values() if t.stream.steady and t.stream.required]
-    if steady and not recording.header.marked:
-        # As the rows would have been: over the time that all streams cover.
-        first_ns = max(start_ns, *(int(each.times_ns.min()) for each in steady))
-        last_ns = min(end_ns, *(int(each.times_ns.max()) + 1 for each in steady))
-        if first_ns < last_ns:
-            return first_ns, last_ns
     return start_ns, max(end_ns, start_ns + 1)

@@ -44,9 +44,8 @@ def inspect(subject: Subject) -> Iterator[Finding]:
     anchor = tree.root(base) if base in tree.frames or not usual else usual[0][0]
     for name, root in roots.items():
         # With no /tf, nothing could tie a camera that moves to the base.
-        is_free = cameras[name].pose or (
-            cameras[name].view in ("wrist", "egocentric") and not moving
-        )
+        moves = cameras[name].pose or cameras[name].view in ("wrist", "egocentric")
+        is_free = moves and not moving
         text = tree.fault_above(frames[name])
         if not text and root != anchor and not is_free:
             text = f"its frame hangs from {root}, which no transform ties to {anchor}"

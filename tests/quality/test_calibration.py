@@ -52,6 +52,7 @@ def transforms(*links):
             "default",
         ),
         ({"image_width": 80, "image_height": 60}, "resolution"),
+        ({"camera_matrix": [102, 0, 63, 0, 102, 47, 0, 0, 1]}, "resolution"),
         ({"distortion_coefficients": [0.1, 0, 0]}, "coefficients"),
         ({"distortion_model": "equidistant"}, "coefficients"),
     ],
@@ -118,7 +119,12 @@ def test_the_transform_tree(add, static, moving, words):
 
 
 def test_a_wrist_camera_needs_no_tf(add):
-    assert findings(add(wrist={"extrinsics": {"parent": "tool0"}})) == ()
+    assert findings(add(wrist={"extrinsics": {"parent": "tool0", "xyz": [0, 0, 0.1]}})) == ()
+
+
+def test_extrinsics_that_were_never_measured(add):
+    found = only(add(top={"extrinsics": {"parent": "base_link"}}))
+    assert kind(found) == ("calibration.default", "warn", "top")
 
 
 def test_a_stereo_pair_is_one_viewpoint(add):

@@ -24,6 +24,7 @@ def worded(add, text):
         ("TODO", "fail"),
         ("Grasp the {object}", "fail"),
         ("<describe the step>", "fail"),
+        ("Your task description here.", "fail"),
         ("", "warn"),
         ("segment 2", "warn"),
         ("???", "warn"),
