@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from teleop_recorder.align.result import Flags
 from teleop_recorder.align.sampling import Floats
 from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.images.pictures import badly_exposed
@@ -52,8 +53,7 @@ def frozen_colour(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
     peak, change = footage.values("peak"), footage.values("change")
     # Black or blank frames are all alike, and are reported as what they are.
     visible = ~badly_exposed(footage) & ~footage.broken
-    same, still = footage.survey["same"] & visible, (peak <= STILL) & visible
-    still |= _far_quieter(peak, change) & visible
+    same, still = footage.survey["same"] & visible, _unchanged(peak, change) & visible
     stalls = [
         (first, end)
         for first, end in stretches(still)
@@ -140,11 +140,15 @@ def _finding(
     return footage.finding(CHECK, fails, run, text, footage.seconds(count), _ADVICE)
 
 
-def _far_quieter(peak: Floats, change: Floats) -> np.ndarray:
-    """Heavy compression changes a repeated picture by more than `STILL`, but only here and there."""
-    return np.asarray(
-        (peak <= 2 * STILL) & (change < 0.02 * np.nanquantile(np.append(change, 0), 0.75))
+def _unchanged(peak: Floats, change: Floats) -> Flags:
+    """Heavy noise or compression changes a picture by more than `STILL`, but only now and then."""
+    slight = peak <= 2 * STILL
+    still = (peak <= STILL) | (
+        slight & (change < 0.02 * np.nanquantile(np.append(change, 0), 0.75))
     )
+    for first, end in stretches(still, bridge=3):
+        still[first:end] |= slight[first:end]
+    return np.asarray(still)
 
 
 def _is_stall(peak: Floats, first: int, end: int) -> bool:
@@ -166,14 +170,14 @@ def _stuttering(footage: Footage, stalls: list[Stretch]) -> Iterator[Finding]:
             yield footage.finding(CHECK, False, (first, end), text, share, advice)
 
 
-def _is_noisy(footage: Footage, same: np.ndarray, still: np.ndarray) -> bool:
+def _is_noisy(footage: Footage, same: Flags, still: Flags) -> bool:
     """Its sensor's noise shows even when nothing moves, so no true frame repeats another."""
     grain = footage.values("grain")
     quiet, known = grain[still & ~same], grain[~same & ~np.isnan(grain)]
     return len(quiet) >= 4 and len(stretches(same)) < _HABIT and np.quantile(known, 0.01) > 0.15
 
 
-def _longest(flags: np.ndarray) -> np.ndarray:
+def _longest(flags: Flags) -> Flags:
     kept = np.zeros(len(flags), bool)
     first, end = max(stretches(flags), key=lambda run: run[1] - run[0])
     kept[first:end] = True

@@ -8,6 +8,7 @@ from teleop_recorder.config.signal_limits import ImageLimits
 from teleop_recorder.quality.finding import Finding, Report
 from teleop_recorder.quality.images import viewpoint
 from teleop_recorder.quality.images.stream import Footage
+from teleop_recorder.quality.stretches import stretches
 
 CHECK = "calibration.camera_moved"
 _ADVICE = "Put the camera back and tighten its mount, or calibrate its extrinsics again."
@@ -29,8 +30,9 @@ def within_episode(footage: Footage) -> Iterator[Finding]:
     for key in np.flatnonzero(shifts > limit).tolist():
         since = keys[np.flatnonzero(~np.isnan(shifts[:key]))[-1]] + 1
         steps = change[since : keys[key] + 1]
-        large = since + np.flatnonzero(steps >= steps.max() / 2)
-        run, share = (int(large[0]), int(large[-1]) + 1), float(shifts[key])
+        large = stretches(steps >= (steps.max() + np.median(steps)) / 2)
+        first, end = next(each for each in large if each[0] <= steps.argmax() < each[1])
+        run, share = (int(since + first), int(since + end)), float(shifts[key])
         if footage.judged[run[0] : run[1]].any():
             text = f"the camera moves: {_by(share)}"
             # The pictures are still true, but the pose that is exported with them is not.

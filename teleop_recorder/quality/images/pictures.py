@@ -11,7 +11,7 @@ from teleop_recorder.quality.images.stream import Footage
 BLUR_ADVICE = "Clean the lens, focus it and turn autofocus off; with more light, expose for less."
 HEAVY_BLUR = 1.25
 """Times `blur_width`."""
-_BLANK = 4
+_BLANK = 6
 _LASTING_S = 1.0
 
 
@@ -67,7 +67,6 @@ def exposure(footage: Footage) -> Iterator[Finding]:
     lost = white > 0.9
     if footage.fixed:
         lost |= white > max(limits.blown_share, footage.usual(white, 0.1) + 0.4)
-    # Whatever still has sharp, strong edges can be seen, however much of it is white.
     lost &= (white > 0.98) | (white > footage.usual(white, 0.1) + 0.3)
     for first, end in footage.runs(blown):
         worst = float(np.nanmax(white[first:end]))
@@ -80,7 +79,7 @@ def exposure(footage: Footage) -> Iterator[Finding]:
     for first, end in footage.runs((contrast < _BLANK) & ~dark & ~blown):
         text = "it shows one flat colour for {length}"
         advice = "Check that nothing covers the lens, and the driver's pixel format."
-        fails = footage.too_long(end - first) and footage.usual(contrast, 0.9) > 10 * _BLANK
+        fails = footage.too_long(end - first) and footage.usual(contrast, 0.9) > 8 * _BLANK
         fails = fails and (footage.fixed or bool(np.nanmax(contrast[first:end]) < 1))
         yield footage.finding("images.black", fails, (first, end), text, end - first, advice)
 

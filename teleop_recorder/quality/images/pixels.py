@@ -34,7 +34,7 @@ class Look(NamedTuple):
     white: float
     """The share that is saturated."""
     contrast: float
-    """Of its strongest edges."""
+    """From the darkest to the brightest part of its thumbnail, in which noise is averaged out."""
     width: float
     """Of its sharpest edges, in pixels: about 3 in focus, and never over 12."""
     missing: float
@@ -75,10 +75,10 @@ def shrunk(pixels: Grey, factor: int) -> Grey:
     return pixels
 
 
-def look(pixels: Grey) -> Look:
+def look(pixels: Grey, thumbnail: Grey) -> Look:
     counts = _cumulative(pixels[::2, ::2])
     # Across a sharp edge, 3 pixels span as many grey levels as 13 do.
-    steep, contrast = (
+    steep, rise = (
         _quantile(_cumulative(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, kernel)[::2]), 0.997)
         for kernel in (_NARROW, _WIDE)
     )
@@ -86,7 +86,8 @@ def look(pixels: Grey) -> Look:
     if pixels[-1, -1] == 128:
         filled = (pixels[::-1] == 128).all(axis=1)
         missing = 0 if filled.all() else int(filled.argmin()) / len(pixels)
-    width = 2 * contrast / steep if contrast >= LEAST_CONTRAST and steep else np.nan
+    width = 2 * rise / steep if rise >= LEAST_CONTRAST and steep else np.nan
+    contrast = float(np.ptp(thumbnail))
     return Look(_quantile(counts, 0.99), 1 - counts[WHITE - 1], contrast, width, missing)
 
 

@@ -61,9 +61,8 @@ def survey_colour(frames: Frames, rate_hz: float, fixed: bool) -> Arrays:
         seen = np.union1d(seen, again)
         seen = seen[~corrupt[seen]]
 
-    exact = np.isin(np.arange(len(frames)), seen[1:][np.diff(fresh.searchsorted(seen)) == 1])
     filled = _filled(table, seen, same)
-    return {"same": same, "corrupt": corrupt, "exact": exact, **filled, **watch.finish()}
+    return {"same": same, "corrupt": corrupt, **filled, **watch.finish()}
 
 
 def survey_depth(frames: Frames, rate_hz: float) -> Arrays:
@@ -91,14 +90,14 @@ def survey_depth(frames: Frames, rate_hz: float) -> Arrays:
 def _read_bytes(frames: Frames) -> tuple[Flags, Flags, Flags]:
     """Which frames repeat the one before, which are corrupt, and which could be decoded."""
     same, corrupt = np.zeros((2, len(frames)), bool)
-    formed = [not each.problem and each.dtype.kind in "uf" for each in frames.known_formats]
-    usable = np.array(formed)[frames.format_ids]
+    usable = np.array([not each.problem for each in frames.known_formats])[frames.format_ids]
     raw = np.array([each.codec == "raw" for each in frames.known_formats])[frames.format_ids]
     worth = usable & ~raw
     if (usable & raw).any():
         # A raw frame has no structure to check, and a strip of it shows whether it is new.
         strips = frames.places[usable & raw]
-        strips[:, 1:] += strips[:, 2:] // [2, 64] - strips[:, 2:] * [0, 1]
+        strips[:, 1] += strips[:, 2] // 2
+        strips[:, 2] //= 64
         hashes = np.array([hash(each) for each in frames.shelf.read(strips)])
         alike = hashes[1:] == hashes[:-1]
         worth[usable & raw] = np.append(alike, False) | np.append(False, alike)
@@ -143,7 +142,7 @@ def _compare(
             table["grain"][number] = cv2.countNonZero(cv2.absdiff(small, before[0])) / small.size
         before = small, thumbnail
         if np.isnan(table["level"][number]):
-            look = pixels.look(small)
+            look = pixels.look(small, thumbnail)
             for name, value in zip(Look._fields, look, strict=True):
                 table[name][number] = value
             yield number, small, look

@@ -54,7 +54,7 @@ def view_of(small: Grey) -> View:
 
 
 def shift(view: View, other: Grey) -> float | None:
-    """As a share of the width; 0 if it stayed, None if there is no telling. `other` is a texture."""
+    """To the texture `other`, as a share of the width: 0 if it stayed, None if unknown."""
     if len(view.corners) < _LEAST_CORNERS or view.texture.shape != other.shape:
         return None
     starts, ends = _follow(view, other, (0, 0))

@@ -108,7 +108,7 @@ def _unexplained(new: Iterator[Finding], found: list[Finding], check: str) -> It
 
 
 def _summary(subject: Subject, motions: list[ArmMotion]) -> dict[str, Any]:
-    """What releases rank episodes by. Lengths and `shape` are in radians, or what stands for them."""
+    """What releases rank episodes by. Lengths and `shape` are in radians."""
     paths = [each.path for each in motions if each.path is not None]
     path = np.hstack(paths or [each.gridded for motion in motions for each in motion.traces])
     rough = smoothness.roughness(path)

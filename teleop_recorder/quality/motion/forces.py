@@ -121,7 +121,7 @@ def _effort_columns(layout: Layout) -> dict[str, int]:
 
 
 def _read_efforts(subject: Subject, states: list[Track]) -> dict[str, Numbers]:
-    """By topic. A state's track has no efforts, so they are read again, if they begin as numbers."""
+    """By topic. A state's track has none, so the bag is read again if it begins with some."""
     readers = {each.stream.topic: FieldReader(_effort_columns) for each in states}
     unseen = set(readers)
     with closing(cast(Any, scan(subject.episode.folder, set(readers), Shelf()))) as batches:
