@@ -1,7 +1,7 @@
 """The review room's routes."""
 
 import hashlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -21,10 +21,11 @@ from teleop_recorder.campaign.status import campaign_status
 from teleop_recorder.config.quotas import Expertise
 from teleop_recorder.config.rig import Source
 from teleop_recorder.quality.gate import stored_report
+from teleop_recorder.web.review.checker import Checker
 from teleop_recorder.web.review.desk import Desk
 from teleop_recorder.web.review.document import document, shifted
 from teleop_recorder.web.review.episodes import Episodes, Found
-from teleop_recorder.web.review.keeper import Keeper
+from teleop_recorder.web.review.finder import Finder
 from teleop_recorder.web.review.listing import Listing, Page, Selection
 from teleop_recorder.web.review.partners import partners
 from teleop_recorder.web.review.reel import Reel, opening_pictures
@@ -49,20 +50,23 @@ def review_app(root: Path, access: Access, reviewer: str | None = None) -> FastA
     # A mistake in campaign.yaml is reported before anything is served.
     _ = episodes.campaign.protocol
     desk = Desk(episodes)
-    keeper = Keeper(episodes, desk)
+    finder, checker = Finder(episodes, desk), Checker(episodes, desk)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        keeper.start()
+        finder.start()
+        checker.start()
         try:
             yield
         finally:
-            keeper.stop()
+            checker.stop()
+            finder.stop()
             desk.close()
 
     routes = APIRouter(prefix="/api", lifespan=lifespan)
-    _add_campaign(routes, episodes, desk, keeper, given_reviewer)
-    _add_labels(routes, episodes, desk, keeper)
+    _add_campaign(routes, episodes, desk, given_reviewer)
+    _add_lists(routes, episodes, desk, lambda: finder.activity or checker.activity)
+    _add_labels(routes, episodes, desk, checker)
     _add_pictures(routes, episodes)
     app = make_app("review", access)
     app.include_router(routes)
@@ -74,11 +78,7 @@ def review_app(root: Path, access: Access, reviewer: str | None = None) -> FastA
     return app
 
 
-def _add_campaign(
-    routes: APIRouter, episodes: Episodes, desk: Desk, keeper: Keeper, given_reviewer: str
-) -> None:
-    listing = Listing(episodes, desk)
-
+def _add_campaign(routes: APIRouter, episodes: Episodes, desk: Desk, given_reviewer: str) -> None:
     @routes.get("/room")
     def room() -> Json:
         return {
@@ -92,27 +92,33 @@ def _add_campaign(
     def reviewer(name: Annotated[str, Query(alias="id", max_length=200)]) -> Json:
         return {"id": operator_id(name)}
 
+    @routes.get("/status")
+    async def status() -> Response:
+        return JSONResponse(await desk.ask(lambda cat: campaign_status(cat.campaign, cat)))
+
+
+def _add_lists(
+    routes: APIRouter, episodes: Episodes, desk: Desk, activity: Callable[[], str]
+) -> None:
+    listing = Listing(episodes, desk)
+
     @routes.get("/choices")
     async def choices() -> Json:
         fixed = {"outcome": OUTCOMES, "verdict": VERDICTS}
         fixed |= {"source": get_args(Source), "needs": get_args(Expertise)}
         return {**await desk.ask(listing.choices), **fixed}
 
-    @routes.get("/status")
-    async def status() -> Response:
-        return JSONResponse(await desk.ask(lambda cat: campaign_status(cat.campaign, cat)))
-
     @routes.get("/episodes")
     async def page(asked: Annotated[Page, Query()]) -> Response:
         found = await desk.ask(lambda catalog: listing.page(catalog, asked))
-        return JSONResponse({**found, "activity": keeper.activity})
+        return JSONResponse({**found, "activity": activity()})
 
     @routes.get("/episodes/{episode_id}/place")
     async def place(episode_id: str, asked: Annotated[Selection, Query()]) -> Json:
         return await desk.ask(lambda catalog: listing.place(catalog, asked, episode_id))
 
 
-def _add_labels(routes: APIRouter, episodes: Episodes, desk: Desk, keeper: Keeper) -> None:
+def _add_labels(routes: APIRouter, episodes: Episodes, desk: Desk, checker: Checker) -> None:
     def now(episode_id: str) -> Json:
         return document(episodes.find(episode_id), episodes.campaign.protocol)
 
@@ -138,7 +144,7 @@ def _add_labels(routes: APIRouter, episodes: Episodes, desk: Desk, keeper: Keepe
         stored = await desk.ask(
             lambda catalog: stored_report(catalog.campaign, episode.id, catalog)
         )
-        result = stored or keeper.check_soon(found)
+        result = stored or checker.check_soon(found)
         if result is None or isinstance(result, str):
             return {"revision": episode.revision, "gate": None, "problem": result}
         return {

@@ -1,6 +1,7 @@
 """The one thread on which the server asks the catalog."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
@@ -23,15 +24,21 @@ class Desk:
         """Changes when an answer might."""
         return self._refreshes, changed_ns(self._episodes.root / FILE), self._episodes.settings
 
+    @property
+    def is_shared(self) -> bool:
+        """In a read-only campaign, each process has a catalog of its own in memory."""
+        file = self._episodes.root / FILE
+        return os.access(next(each for each in (file, *file.parents) if each.exists()), os.W_OK)
+
     def submit(self, work: Callable[[Catalog], T]) -> Future[T]:
         return self._thread.submit(lambda: work(self._catalog()))
 
     async def ask(self, work: Callable[[Catalog], T]) -> T:
         return await asyncio.wrap_future(self.submit(work))
 
-    def refresh(self, ids: list[str] | None = None) -> Future[None]:
+    def refresh(self, ids: list[str] | None = None, quick: bool = False) -> Future[None]:
         def work(catalog: Catalog) -> None:
-            self._refreshes += bool(catalog.refresh(ids=ids))
+            self._refreshes += bool(catalog.refresh(ids=ids, quick=quick))
 
         return self.submit(work)
 

@@ -15,7 +15,7 @@ from teleop_recorder.web.review.episodes import Episodes
 _KEPT = 8
 _STALE_S = 30
 _NEAR = 200
-_SHOWN = ("id", "problem", "task", "instruction", "operator", "conditions", "duration_s", "golden")
+_SHOWN = ("id", "problem", "task", "instruction", "operator", "duration_s", "golden")
 
 
 class Selection(BaseModel):
@@ -146,6 +146,7 @@ class Listing:
             entry = Entry(entry.id, "", "", "it has no bag inside the campaign")
         return {
             **{name: getattr(entry, name) for name in _SHOWN},
+            "conditions": dict(entry.conditions),
             "began_ms": entry.began_ns // 10**6,
             "outcome": "held" if entry.held else entry.outcome,
             "verdict": entry.verdict,

@@ -13,12 +13,15 @@ const OUTCOMES = {
   interrupted: "stopped by something else",
   discarded: "never exported",
 };
+const NO_FAILURE = "This episode has no failure.";
 const OTHER_WORDS = { name: "Something else…" };
 
 export const segmentAt = (doc, ns) =>
   doc.segments.findLast((each) => each.start_ns <= ns) ?? doc.segments[0];
 
 const closest = (things, distance) => things.toSorted((a, b) => distance(a) - distance(b))[0];
+const failureNear = (doc, ns) =>
+  closest(doc.failures.toReversed(), (each) => Math.max(each.at_ns - ns, ns - (each.recovered_ns ?? Infinity), 0));
 const refuse = (why) => toast(why, "warn");
 
 /** `advance` goes on to the next episode. */
@@ -35,9 +38,8 @@ export function actionsFor(session, player, advance) {
   const withFailure = (act) =>
     here(async (context) => {
       const { at, chosen, latest } = context;
-      const distance = (each) => Math.max(each.at_ns - at, at - (each.recovered_ns ?? Infinity), 0);
-      const failure = chosen ?? closest((await latest()).failures.toReversed(), distance);
-      return failure ? act(failure, context) : refuse("This episode has no failure.");
+      const failure = chosen ?? failureNear(await latest(), at);
+      return failure ? act(failure, context) : refuse(NO_FAILURE);
     });
 
   /** One of the task's steps, or other words. */
@@ -150,7 +152,10 @@ export function actionsFor(session, player, advance) {
     }),
     moveFailure: withFailure((failure, { at, submit }) => submit(failureEdit(failure, { at_ns: at }))),
     removeFailure: withFailure(({ key }, { submit }) => submit({ kind: "remove_failure", failure: key })),
-    setCause: withFailure(async (failure, { submit }) => {
+    setCause: here(async ({ at, chosen, submit, latest }) => {
+      // The picker opens at once where it can, so that the next key is its answer.
+      const failure = chosen ?? failureNear(session.doc, at) ?? failureNear(await latest(), at);
+      if (!failure) return refuse(NO_FAILURE);
       const cause = await chooseCause(`Cause of the failure at ${clock(failure.at_ns)}`, failure.cause);
       if (cause) submit({ kind: "cause", failure: failure.key, cause });
     }),

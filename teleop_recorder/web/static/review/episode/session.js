@@ -16,6 +16,12 @@ const ours = new Set();
 export const subjectOf = (edit) =>
   [edit.kind, edit.segment ?? edit.failure ?? "", edit.criterion ?? "", edit.other ?? ""].join(" ");
 
+/** An episode whose operator withdraws does not stay on the screen. */
+function leaveIfGone(error) {
+  if (error.status === 404) dispatchEvent(new HashChangeEvent("hashchange"));
+  throw error;
+}
+
 export class Session extends EventTarget {
   report = { gate: null };
   #findings = [];
@@ -37,7 +43,7 @@ export class Session extends EventTarget {
     const turn = async () => {
       const due = performance.now() - asked > WATCHING_MS;
       if (due) asked = performance.now();
-      if (due) this.#take(await getJson(episodeUrl(doc.id), signal));
+      if (due) this.#take(await getJson(episodeUrl(doc.id), signal).catch(leaveIfGone));
       if (due || this.checking) await this.#askGate();
     };
     poll(turn, () => CHECKING_MS, signal);

@@ -37,8 +37,8 @@ export class Plots {
       const [canvas, high, low] = [h("canvas"), h("span.high"), h("span.low")];
       const element = h(
         "div.row.plot",
-        { style: { "--lines": Math.min(names.length, 8) }, dataset: { plot: plot.title } },
-        h("div.gutter", h("span.label.clip", plot.title), h("ul", names.map(key))),
+        { dataset: { plot: plot.title } },
+        h("div.gutter", h("span.label.clip", { title: plot.commanded.size ? "Commands are dashed" : plot.title }, plot.title), h("ul", names.map(key))),
         h("div.track", canvas, high, low),
       );
       this.ranges.set(plot.title, rangeOf(plot, this.ranges.get(plot.title)));

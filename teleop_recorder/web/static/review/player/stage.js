@@ -70,14 +70,20 @@ export class Stage {
     if (!shown.length) return;
     const shape = shown[0].canvas.width / shown[0].canvas.height;
     const { clientWidth, clientHeight } = this.element;
-    const fit = (columns) => {
-      const rows = Math.ceil(shown.length / columns);
-      const across = (clientWidth - GAP * (columns - 1)) / columns;
-      return Math.floor(Math.min(across, ((clientHeight - GAP * (rows - 1)) / rows) * shape));
+    const best = (cells, least) => {
+      const layouts = Array.from({ length: cells }, (_, n) => {
+        const [columns, rows] = [n + least, Math.max(Math.ceil(cells / (n + least)), least)];
+        const across = (clientWidth - GAP * (columns - 1)) / columns;
+        const down = (clientHeight - GAP * (rows - 1)) / rows;
+        return { columns, width: Math.floor(Math.min(across, down * shape)) };
+      });
+      return layouts.reduce((a, b) => (b.width > a.width ? b : a));
     };
-    const widths = shown.map((_, n) => fit(n + 1));
-    const width = Math.max(...widths);
-    const columns = widths.indexOf(width) + 1;
+    // The first camera takes four cells where that costs the others next to nothing.
+    const [even, led] = [best(shown.length, 1), best(shown.length + 3, 2)];
+    const leads = shown.length > 2 && led.width >= even.width * 0.85;
+    const { columns, width } = leads ? led : even;
+    this.grid.classList.toggle("led", leads);
     this.grid.style.width = `${columns * (width + GAP) - GAP}px`;
     this.grid.style.setProperty("--width", `${width}px`);
     this.grid.style.setProperty("--height", `${Math.floor(width / shape)}px`);
