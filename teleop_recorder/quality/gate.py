@@ -1,7 +1,7 @@
 """The quality gate: a verdict for each episode of a campaign. docs/quality.md has the rules."""
 
 import shlex
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack
 
 from segment_marker.errors import TeleopError, suggest
@@ -9,6 +9,7 @@ from teleop_recorder.bags.repair import being_written, mcap_files, needs_repair
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import Catalog, Entry, Filter
 from teleop_recorder.campaign.locks import is_held
+from teleop_recorder.config.checks import UNREADABLE
 from teleop_recorder.quality import memory
 from teleop_recorder.quality.examine import unreadable
 from teleop_recorder.quality.finding import Finding, Report
@@ -55,9 +56,15 @@ def check(
         early = filter(judge.relations.is_early, list(due.values()) if wanted else ())
         others = {peer.id: peer for each in early for peer in judge.relations.peers(each)}
         due |= {each.id: each for each in judge.unjudged(list(others.values()))}
-        reports |= {each.id: each for each in judge.judge(list(due.values()), pool, progress)}
         reports |= _problems(campaign, entries)
-        _store_verdicts(catalog, context, reports.values())
+        _store_verdicts(catalog, {each.id: each for each in entries}, reports.values())
+        for batch in judge.judge(list(due.values()), pool, progress):
+            _store_verdicts(catalog, due, batch)
+            reports |= {each.id: each for each in batch}
+    if not use_cache:
+        # Damage that changed no file's time must not be hidden by what was found before it.
+        damaged = [n for n, r in reports.items() if any(f.check == UNREADABLE for f in r.findings)]
+        forget(campaign, damaged)
     return [reports[name] for name in sorted(reports) if wanted is None or name in wanted]
 
 
@@ -81,8 +88,10 @@ def ensure_checked(
                 reports.append(report)
             else:
                 due[entry.id] = entry
-        reports += judge.judge(list(due.values()), pool or Inline(), progress)
-    _store_verdicts(catalog, entries, reports)
+        if reports:
+            _store_verdicts(catalog, {each.id: each for each in entries}, reports)
+        for batch in judge.judge(list(due.values()), pool or Inline(), progress):
+            _store_verdicts(catalog, due, batch)
 
 
 def stored_report(
@@ -102,8 +111,9 @@ def stored_report(
 
 def forget(campaign: Campaign, ids: Collection[str]) -> None:
     """Remove all that the gate has kept of these episodes."""
-    memory.forget(campaign.root, ids)
-    if (campaign.root / FILE).exists():
+    if ids:
+        memory.forget(campaign.root, ids)
+    if ids and (campaign.root / FILE).exists():
         with Store(campaign.root) as store:
             store.forget(ids)
 
@@ -149,8 +159,8 @@ def _being_recorded(campaign: Campaign, episode_id: str) -> bool:
         return False
 
 
-def _store_verdicts(catalog: Catalog, entries: Sequence[Entry], reports: Iterable[Report]) -> None:
-    by_id, verdicts = {each.id: each for each in entries}, []
+def _store_verdicts(catalog: Catalog, by_id: dict[str, Entry], reports: Iterable[Report]) -> None:
+    verdicts = []
     for report in reports:
         entry, checks = by_id[report.id], tuple(sorted({each.check for each in report.findings}))
         if (entry.gate, entry.checks) != (report.verdict, checks):

@@ -10,7 +10,7 @@ from teleop_recorder.bags import metadata
 from teleop_recorder.bags.mcap_records import ENTRY, McapLayout, damage_named, load_block
 from teleop_recorder.bags.repair import mcap_files
 from teleop_recorder.quality.duplicates import fingerprints
-from teleop_recorder.quality.finding import Finding
+from teleop_recorder.quality.finding import Finding, Severity
 from teleop_recorder.quality.subject import Subject
 
 _RESTORE = "Copy the episode again from where it was recorded."
@@ -74,7 +74,7 @@ def _counts(subject: Subject, stored: Counter[str]) -> Iterator[Finding]:
     text = f"{metadata.FILE_NAME} declares {said} messages{where}, and the bag holds {held}"
     text += f"; {len(wrong) - 1} more topics differ" * (len(wrong) > 1)
     # Messages are missing, and nothing says from when.
-    severity = "fail" if said > held else "warn"
+    severity: Severity = "fail" if said > held else "warn"
     yield Finding(check, severity, name, text, value=said - held, advice=_RESTORE)
 
 
@@ -84,7 +84,7 @@ def _recovery(subject: Subject) -> Iterator[Finding]:
         if fault.kind == "damaged" and fault.at_ns < last_ns:
             text = "recovery skipped damage in its bag, so messages and marks may be missing"
             advice = f"{_RESTORE} Or trim that part off in review."
-            severity = "fail" if fault.at_ns >= first_ns else "warn"
+            severity: Severity = "fail" if fault.at_ns >= first_ns else "warn"
             yield Finding(check, severity, None, text, fault.at_ns, fault.at_ns, advice=advice)
             return
     for mark in subject.episode.marks:

@@ -86,8 +86,10 @@ class Judge:
         own = self._store.get("examined", entry.id, self._key(entry))
         return own and replace(report, measures=own.measures)
 
-    def judge(self, entries: Sequence[Entry], pool: Pool, progress: Progress) -> Iterator[Report]:
-        """In no order."""
+    def judge(
+        self, entries: Sequence[Entry], pool: Pool, progress: Progress
+    ) -> Iterator[list[Report]]:
+        """In batches, in no order."""
         # Of those that began together, the last one's twins include all the others' twins.
         lasts = {each.began_ns: each for each in sorted(entries, key=lambda each: each.id)}
         twins = [twin for each in lasts.values() for twin in self.relations.twins(each)]
@@ -102,13 +104,13 @@ class Judge:
         for start in range(0, len(ordered), _BATCH):
             if len(ordered) > _BATCH:
                 progress("Comparing", start, len(ordered))
-            rows = []
-            for entry in ordered[start : start + _BATCH]:
-                report = self._compared(entry)
-                if _lasts(report):
-                    rows.append((entry.id, self._basis(entry), pack(replace(report, measures={}))))
-                yield report
-            self._store.put("judged", rows)
+            batch = [self._compared(entry) for entry in ordered[start : start + _BATCH]]
+            yield batch
+            # Only now, when the caller has stored their verdicts, do they count as judged.
+            self._store.put("judged", map(self._judged, filter(_lasts, batch)))
+
+    def _judged(self, report: Report) -> tuple[str, str, bytes]:
+        return report.id, self._basis(self._entries[report.id]), pack(replace(report, measures={}))
 
     def _examine(self, pool: Pool, progress: Progress) -> None:
         keys = self._store.keys("examined", self._entries)

@@ -56,7 +56,7 @@ def _language(subject: Subject) -> Iterator[Finding]:
         whose = f"segment {segment.name!r}" if segment else "the task"
         times = (segment.start_ns, segment.end_ns or subject.span[1]) if segment else (None, None)
         severity, message = problem[0], f"{whose} has {problem[1]}"
-        yield Finding("labels.language", severity, None, message, *times, advice=advice)
+        yield Finding("labels.language", severity, None, message, *times, None, advice)
 
 
 def _uncovered(subject: Subject) -> Iterator[Finding]:

@@ -69,9 +69,9 @@ def _links(payloads: Iterable[bytes]) -> Iterator[Link]:
 class _Tree:
     def __init__(self, links: list[Link]) -> None:
         self.parents: dict[str, list[str]] = {}
-        for child, parent in dict.fromkeys(link[:2] for link in links):
+        for child, parent in dict.fromkeys((child, parent) for child, parent, _ in links):
             self.parents.setdefault(child, []).append(parent)
-        self.frames = {frame for link in links for frame in link[:2]}
+        self.frames = {frame for child, parent, _ in links for frame in (child, parent)}
         self._unsound = {child for child, _, is_rigid in links if not is_rigid}
 
     def _chain(self, frame: str) -> list[str]:

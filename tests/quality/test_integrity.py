@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from segment_marker.marks import Mark
 from teleop_recorder.campaign.annotations import annotate
 from teleop_recorder.campaign.edits import parse_edit
+from teleop_recorder.campaign.signatures import Signer
 from teleop_recorder.quality import gate
 from tests.quality import good
 from tests.quality.good import findings, kind, only
@@ -42,6 +43,16 @@ def test_a_flipped_bit_in_a_frame(campaign):
     found = only(episode)
     assert kind(found) == ("integrity.unreadable", "fail", None)
     assert "checksum" in found.message
+
+
+def test_damage_that_changes_no_time_is_found_without_the_cache(campaign, monkeypatch):
+    monkeypatch.setattr(Signer, "sign", lambda *_: "unchanged+")
+    episode = good.add(campaign, seconds=1, chunk_bytes=1)
+    assert checks(campaign) == [[]]
+    flip(episode, b"JFIF")
+    assert checks(campaign) == [[]]
+    assert gate.check(campaign, use_cache=False)[0].verdict == "fail"
+    assert checks(campaign) == [["integrity.unreadable"]]
 
 
 def test_a_flipped_bit_in_a_chunk_that_no_stream_needs(campaign):
