@@ -86,7 +86,7 @@ class _Tree:
 
     def fault_above(self, frame: str) -> str:
         for each in (chain := self._chain(frame)):
-            if len(parents := self.parents.get(each, ())) > 1:
+            if len(parents := self.parents.get(each, [])) > 1:
                 return f"frame {each} has two parents, {parents[0]} and {parents[1]}"
             if each in self._unsound:
                 return f"the transform to {each} has NaN, or a quaternion that is no rotation"
