@@ -52,7 +52,8 @@ def _centred(text: str, columns: int) -> str:
 
 
 def _wrapped(style: str, text: str, columns: int, most: int) -> list[Line]:
-    width = max(8, columns - 2 if text.isascii() else columns // 2)
+    wide = any(unicodedata.east_asian_width(letter) in "WF" for letter in text[:2000])
+    width = max(8, columns // 2 if wide else columns - 2)
     parts = textwrap.wrap(text[:2000], width, max_lines=most, placeholder="…")
     return [(style, part) for part in parts]
 
@@ -116,7 +117,7 @@ def _guidance(view: View, status: Status, columns: int) -> list[Line]:
         texts = following or [line for line in briefing_lines(status) if line.startswith("Success")]
         return [line for text in texts for line in _wrapped("", text, columns, 1)] + lines
     if status.conditions:
-        lines += _wrapped("1", listed(status.conditions), columns, 2)
+        lines += _wrapped("1", f"Now: {listed(status.conditions)}", columns, 2)
     lines += [line for text in briefing_lines(status) for line in _wrapped("", text, columns, 2)]
     if guidance.task == status.task:
         progress = [_quota(quota) for quota in guidance.progress]
@@ -124,7 +125,8 @@ def _guidance(view: View, status: Status, columns: int) -> list[Line]:
             progress.insert(
                 1, f"failures {guidance.failure_share:.0%} ({band[0]:.0%}-{band[1]:.0%})"
             )
-        lines += _wrapped("2", "   ".join(progress), columns, 1)
+        unbroken = (each.replace(" ", _UNBROKEN) for each in progress)
+        lines += _wrapped("2", "   ".join(unbroken), columns, 2)
     return lines
 
 

@@ -225,6 +225,7 @@ def test_a_failing_verdict_sounds_once_and_the_panel_shows_it_all(campaign):
         task="put", verdict=verdict, progress=[Quota(label="put", done=3, target=50)]
     )
     text = "\n".join(line for _, line in layout(View(world.status, guidance=guidance), 80, 21))
+    text = text.replace("\0", " ")
     for part in ("lighting = dim", "FAIL; wrist: frozen", "Reset: Take the cube out", "put 3/50"):
         assert part in text
 

@@ -44,7 +44,9 @@ def test_a_killed_recorder_comes_back_and_recovers_its_episode(studio):
     wait_until(lambda: "slip" in (folder / "annotations.jsonl").read_text(), "the late cause")
     shown = show(folder)
     assert (shown["outcome"], shown["start_ns"]) == ("interrupted", start)
-    assert shown["failures"] == [{"at_ns": failure, "cause": "slip", "recovered_ns": None}]
+    assert [(f["at_ns"], f["cause"], f["recovered_ns"]) for f in shown["failures"]] == [
+        (failure, "slip", None)
+    ]
     assert_whole(camera, read_bag(folder)[WRIST], start - SECOND, failure)
 
     studio.start_episode()

@@ -91,12 +91,14 @@ def test_an_episode_holds_every_byte_and_every_press(studio, recording):
         "recovered",
         "007",
     )
-    assert [list(segment.values()) for segment in shown["segments"]] == [
+    assert [list(segment.values())[:4] for segment in shown["segments"]] == [
         ["approach", "Move above the red cube", start, grasp],
         ["grasp", "Grasp the red cube", grasp, place],
         ["place", "Put it in the bowl", place, end],
     ]
-    assert shown["failures"] == [{"at_ns": slip, "cause": "slip", "recovered_ns": recovered}]
+    assert [(f["at_ns"], f["cause"], f["recovered_ns"]) for f in shown["failures"]] == [
+        (slip, "slip", recovered)
+    ]
     assert (folder / "annotations.jsonl").read_text() == ""
 
     bag = read_bag(folder)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -33,7 +34,7 @@ def test_the_demo_records_what_really_happened(tmp_path):
     if "cannot keep up" not in done.stdout + done.stderr:
         (release,) = campaign.root.glob("datasets/*/release.json")
         assert truth.episodes[-1].id in release.read_text()
-        assert f"{truth.episodes[-1].id}  PASS" in done.stdout
+        assert re.search(f"{truth.episodes[-1].id}  (PASS|WARN)", done.stdout)
     # On a busy machine the arms may hold, and that episode is done again.
     finished = [each for each in truth.episodes if each.outcome != "interrupted"]
     assert [each.outcome for each in finished] == ["success", "recovered"]

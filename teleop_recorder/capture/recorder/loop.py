@@ -121,6 +121,8 @@ class Recorder:
         # Marks first: the data drained after them then reaches at least to their time.
         if marks := [mark for mark, _ in self._read(self._marks, Mark) if mark.by == "operator"]:
             self._takes.add_marks(marks, time.monotonic_ns())
+        # Again, or a stall above would date this batch too early for a pre-roll that needs it.
+        now_ns = time.monotonic_ns()
         bursts = self._streams.drain(now_ns) + self._arms_changes()
         if self._compressor:
             bursts = self._compressor.swap(bursts, now_ns, last)
