@@ -40,7 +40,9 @@ class Curve:
 
     def moving(self) -> Flags:
         """The columns that change by more than their noise."""
-        return np.asarray(np.diff(self.values, axis=0).var(axis=0) < self.values.var(axis=0) / 2)
+        values = self.values
+        smooth = np.diff(values, axis=0).var(axis=0) < values.var(axis=0) / 2
+        return np.asarray(smooth & (np.ptp(values, axis=0) > 1e-9 * np.abs(values).max(axis=0)))
 
 
 def scaled(curve: Curve, names: tuple[str, ...] = ()) -> Curve | None:
@@ -53,7 +55,7 @@ def scaled(curve: Curve, names: tuple[str, ...] = ()) -> Curve | None:
         flips = (values[1:, columns] * values[:-1, columns]).sum(axis=1) < 0
         values[1:, columns] *= np.where(np.cumsum(flips) % 2, -1, 1)[:, None]
     spans = np.ptp(values, axis=0)
-    kept = Curve(curve.times_s, values).moving() & (spans > 1e-9 * np.abs(values).max(axis=0))
+    kept = Curve(curve.times_s, values).moving()
     for columns in rotations:
         spans[columns] = spans[columns].max()
     return Curve(curve.times_s, values[:, kept] / spans[kept]) if kept.any() else None

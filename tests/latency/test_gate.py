@@ -1,0 +1,71 @@
+import pytest
+
+from teleop_recorder.align.latency.measure import Meter
+from teleop_recorder.campaign.latency import save_calibration
+from teleop_recorder.config.quality import Quality
+from teleop_recorder.quality import gate, latency
+from teleop_recorder.quality.subject import Subject
+from tests.latency import scenes
+from tests.latency.test_saved import saved
+
+
+def said(findings):
+    return [(f.check, f.severity, f.stream) for f in findings if f.check.startswith("latency.")]
+
+
+@pytest.mark.parametrize(
+    ("late_ms", "stated_ms", "saved_ms", "expected"),
+    [
+        (0, 0, None, None),
+        (12, 0, None, None),
+        (120, 0, None, ("uncalibrated", "warn")),
+        (-35, 0, None, ("uncalibrated", "warn")),
+        (800, 0, None, ("uncalibrated", "warn")),
+        (120, 120, None, None),
+        (0, 120, None, ("uncalibrated", "warn")),
+        (120, 40, 115, None),
+        (120, 0, 92, ("disagrees", "warn")),
+        (120, 0, 70, ("disagrees", "fail")),
+        (0, 0, 70, ("disagrees", "fail")),
+        (800, 0, 70, ("disagrees", "fail")),
+        (800, 0, 800, None),
+    ],
+)
+def test_it_is_judged_against_what_export_applies(campaign, late_ms, stated_ms, saved_ms, expected):
+    camera = scenes.RIG["cameras"]["wrist"] | {"latency_ms": stated_ms}
+    episode = scenes.add(campaign, late_ms, rig=scenes.RIG | {"cameras": {"wrist": camera}})
+    if saved_ms is not None:
+        save_calibration(campaign.root, saved(saved_ms, episode.id))
+    found = list(latency.inspect(Subject.of(episode)))
+    assert said(found) == ([(f"latency.{expected[0]}", expected[1], "wrist")] if expected else [])
+    for each in found:
+        assert each.value == pytest.approx(late_ms - (saved_ms or stated_ms), abs=3)
+        assert "teleop latency CAMPAIGN --save" in each.advice
+
+
+@pytest.mark.parametrize("motion", [scenes.still, scenes.glide, scenes.swing(2.1)])
+def test_what_cannot_be_measured_is_not_held_against_it(campaign, motion):
+    episode = scenes.add(campaign, 70, motion=motion)
+    save_calibration(campaign.root, saved(70, episode.id))
+    assert not list(latency.inspect(Subject.of(episode)))
+
+
+def test_the_limits_can_be_set(campaign):
+    limits = Quality.model_validate({"latency": {"warn_ms": 5}})
+    found = latency.inspect(Subject.of(scenes.add(campaign, 12), limits))
+    assert said(found) == [("latency.uncalibrated", "warn", "wrist")]
+
+
+def test_drift_is_a_warning(campaign):
+    episode = scenes.add(campaign, 30, scenes.blob, seconds=20, drift_ppm=2000)
+    assert ("latency.drift", "warn", "wrist") in said(latency.inspect(Subject.of(episode)))
+
+
+def test_saving_changes_the_verdict_without_measuring_again(campaign, monkeypatch):
+    episode = scenes.add(campaign, 120)
+    assert said(gate.check(campaign)[0].findings) == [("latency.uncalibrated", "warn", "wrist")]
+    save_calibration(campaign.root, saved(120, episode.id))
+    monkeypatch.delattr(Meter, "camera")
+    (report,) = gate.check(campaign)
+    assert not said(report.findings)
+    assert report.verdict != "fail"

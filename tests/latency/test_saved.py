@@ -1,0 +1,58 @@
+import pytest
+
+from segment_marker.errors import TeleopError
+from teleop_recorder.align.rows import align_episode
+from teleop_recorder.campaign.latency import (
+    FILE_NAME,
+    LatencyCalibration,
+    SavedCamera,
+    in_force,
+    save_calibration,
+)
+from tests.support import synthetic as s
+
+
+def saved(ms, *episodes, rig="bench", camera="wrist", since=None, clock="stamp"):
+    cameras = {camera: SavedCamera(latency_ns=ms * 10**6, clock=clock)}
+    return LatencyCalibration(rig=rig, at_ns=0, episodes=episodes, since=since, cameras=cameras)
+
+
+@pytest.mark.parametrize(
+    ("journal", "expected"),
+    [
+        ([saved(1, "3", "4")], "111111111"),
+        ([saved(1, "3", "4"), saved(2, "7")], "111111222"),
+        ([saved(1, "3", "4"), saved(2, "7", since="6")], "111112222"),
+        ([saved(1, "7"), saved(2, "3", "4")], "222222111"),
+        ([saved(1, "3", "4"), saved(2, "3", "4")], "222222222"),
+        ([saved(1, "3", "4"), saved(2, "7", since="1")], "222222222"),
+        ([saved(1, "3"), saved(2, "7", camera="head"), saved(3, "7", rig="other")], "111111111"),
+        ([saved(1, "3", clock="receive")], "---------"),
+    ],
+)
+def test_which_calibration_holds_for_each_of_nine_episodes(journal, expected):
+    found = [in_force(journal, "bench", str(n), "wrist", "stamp") for n in range(1, 10)]
+    assert "".join(str(each.latency_ns // 10**6) if each else "-" for each in found) == expected
+
+
+def test_it_replaces_the_stated_latency_of_a_camera_and_its_depth(campaign):
+    wrist = {"topic": "/wrist/compressed", "depth": "/wrist/depth", "latency_ms": 40}
+    head = {"topic": "/head/compressed", "latency_ms": 15}
+    episode = s.add_episode(campaign, s.RIG | {"cameras": {"wrist": wrist, "head": head}})
+
+    def applied(**options):
+        timing = align_episode(episode, **options).timing
+        return [timing[name].latency_ns / 1e6 for name in ("wrist", "wrist.depth", "head")]
+
+    assert applied() == [40, 40, 15]
+    save_calibration(campaign.root, saved(90, "20280101-later"))
+    assert applied() == [90, 90, 15]
+    assert applied(latencies_ns={"wrist": 5_000_000}) == [5, 5, 15]
+
+
+@pytest.mark.parametrize("line", ['{"version": 2}', '{"rig": "bench"}', "[]"])
+def test_a_journal_that_cannot_be_read_is_never_ignored(campaign, line):
+    episode = s.add_episode(campaign)
+    (campaign.root / FILE_NAME).write_text(line + "\n")
+    with pytest.raises(TeleopError, match=f"{FILE_NAME}:1"):
+        align_episode(episode)
