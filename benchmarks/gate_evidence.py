@@ -6,7 +6,10 @@
 For each source it makes a campaign of good episodes and saves their cameras' latency. Then it adds
 one faulty episode at a time. A fault is found if a finding that the good episode did not get is of
 the right family, names the right stream and overlaps the fault. For the other tools, any message
-that the good episode did not get counts. Limits may be tuned on the default seeds only.
+that the good episode did not get counts, so their figures are upper bounds: lerobot-doctor also
+remarks on the label and timing columns that the export adds.
+
+Limits may be tuned on the default seeds only.
 
 It exits with 1 if less than 98% is found or a good episode fails.
 """

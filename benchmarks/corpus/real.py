@@ -136,7 +136,8 @@ def umi(seed: int) -> Take:
 
 def so101(seed: int) -> Take:
     """An SO-101's wrist camera. Its joints were not published, so they are an unrelated Koch
-    episode's, and the calibration is that of another SO-101 camera."""
+    episode's, and the calibration is that of another SO-101 camera. The clip itself repeats
+    about a third of its frames, which deserves a warning."""
     random, take = np.random.default_rng([seed, 6]), koch(seed)
     count = len(take.streams["main.state"].stamps)
     first = int(random.integers(50, 740 - count))

@@ -13,7 +13,8 @@ from pathlib import Path
 def rosbag_doctor(bag, policy):
     from rosbag_doctor.doctor import inspect_bag
 
-    return [f"{each.code} {each.topic}" for each in inspect_bag(bag, policy).issues]
+    issues = inspect_bag(bag, policy).issues
+    return [f"{'FAIL' if e.severity == 'error' else 'WARN'} {e.code} {e.topic}" for e in issues]
 
 
 def rosbag_doctor_policy(policy, *bags):
@@ -54,5 +55,5 @@ if __name__ == "__main__":
         except ImportError:
             raise
         except Exception as error:  # Refusing a damaged file is a way of reporting it.
-            said = [f"refused: {type(error).__name__}"]
+            said = [f"FAIL refused: {type(error).__name__}"]
         print(json.dumps(said), flush=True)

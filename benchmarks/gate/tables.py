@@ -24,7 +24,9 @@ def met(rows) -> bool:
     return sum(found) >= 0.98 * len(found) and not failed
 
 
-def _fails(row):
+def _fails(row, tool=OURS):
+    if tool != OURS:
+        return any(each.startswith("FAIL") for each in row["rivals"][tool])
     return any(each["severity"] == "fail" for each in row["findings"])
 
 
@@ -92,12 +94,12 @@ def _false_alarms(clean, tools):
             _count(map(_fails, rows)),
             _count(bool(row["findings"]) for row in rows),
             _count(any(not _is_true(row, each) for each in row["findings"]) for row in rows),
-            *(_count(bool(r["rivals"][t]) for r in rows if t in r["rivals"]) for t in tools[1:]),
+            *(_count(_fails(r, t) for r in rows if t in r["rivals"]) for t in tools[1:]),
         ]
         for source, rows in (_grouped(clean, "source") | {"all": clean}).items()
     ]
     head = ["Clean episodes", "Failed", "Any finding", "Any but what is truly absent"]
-    return _table([*head, *(f"{tool} reports something" for tool in tools[1:])], lines)
+    return _table([*head, *(f"Failed by {tool}" for tool in tools[1:])], lines)
 
 
 def _listed(faults, clean):

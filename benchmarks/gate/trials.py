@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import zlib
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -54,9 +55,8 @@ def run(batch: Batch) -> list[dict]:
         }
         bench = _Bench(batch, Path(folder) / "campaign", rivals)
         rows = [
-            _clean_row(batch, batch.first_seed + n, {OURS: _findings(report, each_ns)})
-            for n, report in enumerate(bench.peer_reports)
-            for each_ns in [START_NS + n * ns(3600)]
+            _clean_row(batch, seed, {OURS: _findings(report, report.start_ns or 0)})
+            for seed, report in enumerate(bench.peer_reports, batch.first_seed)
         ]
         clean = {seed: bench.judge(take) for seed, take in bases.items()}
         rows += [_clean_row(batch, seed, said) for seed, said in clean.items()]
@@ -77,7 +77,9 @@ class _Bench:
         self.campaign, self.rivals = corpus.build(root, [batch.source], seeds), rivals
         if batch.peers and corpus.make(batch.source, seeds[-1]).rig.get("cameras"):
             # It may find none: the SO-101's footage and joints are unrelated.
-            subprocess.run([TELEOP, "latency", root, "--save"], capture_output=True, check=False)
+            argv = [TELEOP, "latency", root, "--save"]
+            if (done := subprocess.run(argv, capture_output=True, text=True)).returncode:
+                print(f"{batch.source}: no latency saved. {done.stderr.strip()}", file=sys.stderr)
         self.peer_reports = gate.check(self.campaign, pool=Inline()) if batch.peers else []
         for rival in rivals.values():
             rival.learn(self.campaign.episodes())

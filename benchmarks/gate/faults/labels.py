@@ -53,7 +53,8 @@ def uncovered_time(take, how, _):
     """The last segment has no words, or no mark, so the one before runs on to the end."""
     starts = _starts(take)
     if how == "marks lost":
-        return Case(_resegmented(take, starts[:-1]))
+        seq = 1 + sum(mark[0] < starts[-1] for mark in take.marks)
+        return Case(take.but(marks=(*take.marks, (starts[-1] + 0.01, "retract", {"target": seq}))))
     return Case(
         _resegmented(take, starts, {len(starts): ""}), span=(ns(starts[-1]), ns(take.seconds))
     )
