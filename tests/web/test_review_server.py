@@ -9,6 +9,7 @@ import httpx
 import numpy as np
 import pytest
 
+from teleop_recorder.align.rows import align_episode
 from teleop_recorder.campaign import consent
 from teleop_recorder.web.review.episodes import Episodes
 from teleop_recorder.web.review.opening import read_opening
@@ -107,6 +108,29 @@ def test_stamps_that_jump_back_and_missing_or_cut_frames_still_play(room):
     assert film["cameras"]["wrist"]["numbers"] == list(range(15, 135))
     wrist, head, top = pictures(room, episode, "frames?numbers=90,-1,90")
     assert (s.number_of(wrist), head, top) == (90, "no frame", "its JPEG header is damaged")
+
+
+def test_after_a_trim_the_frames_are_still_the_exports(room):
+    # Under 2 s is too little to tell a drift from, so the trim changes this camera's times.
+    drifting = s.camera(stamp=lambda at: at + s.ns(0.3) + (at + s.ns(1)) % s.ns(3600) // 2000)
+    episode = room.add(seconds=6, streams={"head": drifting})
+    for seen, trim in enumerate([{}, {"start_ns": s.ns(1), "end_ns": s.ns(2.5)}, {}]):
+        room.post(episode, {"kind": "trim", **trim}, seen=seen).raise_for_status()
+        film, rows = film_of(room, episode), align_episode(episode.again())
+        assert film["length"] == 180
+        for name, frames in rows.cameras.items():
+            shown = film["cameras"][name]["numbers"][slice(*film["exported"])]
+            assert shown == frames.index.tolist()
+
+
+def test_a_campaign_that_can_have_no_cache_is_listed_and_checked(tmp_path):
+    campaign = good.new_campaign(tmp_path / "campaign")
+    episode = good.add(campaign)
+    (campaign.root / ".cache").touch()
+    with open_room(campaign.root) as room:
+        wait_until(lambda: episode.id in listed(room))
+        report = lambda: room.client.get(f"episodes/{episode.id}/report").json()  # noqa: E731
+        assert wait_until(lambda: report()["gate"], timeout=CHECKED_MS / 1000) == "pass"
 
 
 def test_open_episodes_are_held_within_a_budget(room):

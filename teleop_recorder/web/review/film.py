@@ -1,6 +1,6 @@
 """An episode as the reviewer scrubs it: the exported rows, and the time on either side of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from teleop_recorder.align.recording import Recording
 from teleop_recorder.align.result import AlignmentError, Rows, Times
 from teleop_recorder.align.rows import align
 from teleop_recorder.align.sampling import MAX_GAP_NS, Index, Ticks, follow_reference, make_grid
-from teleop_recorder.align.timebase import Span
+from teleop_recorder.align.timebase import Span, set_times
 from teleop_recorder.align.track import Track
 from teleop_recorder.bags.frames import Frames
 
@@ -36,6 +36,7 @@ def make_film(
     episode_id: str, recording: Recording, timeline: Timeline, whole: Span | None
 ) -> Film:
     """`whole` is the episode before any trim."""
+    recording = _timed_for(recording, timeline)
     try:
         rows = align(episode_id, recording, timeline)
     except AlignmentError as error:
@@ -74,6 +75,19 @@ def in_order(track: Track) -> tuple[Index, Ticks]:
     times_ns = track.received_ns - track.stream.latency_ns if jumps else track.times_ns
     order = times_ns.argsort(kind="stable")
     return order, Ticks.of(times_ns[order], track.received_ns[order], track.stream.rate)
+
+
+def _timed_for(recording: Recording, timeline: Timeline) -> Recording:
+    """Clocks are judged on the time that is kept, and a trim may be newer than the reading."""
+    if not recording.header.marked or timeline.start_ns is None or timeline.end_ns is None:
+        return recording
+    stamped = {
+        name: replace(track, clock="receive", clock_note="", drift_ppm=0)
+        for name, track in recording.tracks.items()
+        if track.stamps_run
+    }
+    set_times(stamped.values(), (timeline.start_ns, timeline.end_ns))
+    return replace(recording, tracks=recording.tracks | stamped)
 
 
 def _shown(recording: Recording, whole: Span | None) -> Span:

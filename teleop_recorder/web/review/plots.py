@@ -47,7 +47,7 @@ def make_plots(recording: Recording, film: Film) -> list[Plot]:
             lines = {each.rpartition(".")[2]: columns[name][each] for each in names}
             title = name if kind in name else f"{name} {kind}"
             plots.append(Plot(title, kind in ("force", "effort"), lines))
-    jointless = not any(arm.joints for arm in rig.arms.values())
+    jointless = not any(each.measured and each.title.endswith("joints") for each in plots)
     for name, stream in recording.streams.items():
         if stream.role == "pose" and name in columns:
             place = {axis: values for axis, values in columns[name].items() if axis in "xyz"}

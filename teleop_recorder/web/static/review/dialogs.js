@@ -10,7 +10,11 @@ export function showDialog(title, content, onKey = () => {}) {
       dialog.remove();
       resolve(value);
     };
-    const close = h("button.btn.ghost", { onclick: () => answer(null), "aria-label": "Close" }, "✕");
+    const close = h(
+      "button.btn.ghost",
+      { onclick: () => answer(null), "aria-label": "Close" },
+      "✕",
+    );
     const dialog = h(
       "dialog",
       { "aria-label": title, onclose: () => answer(null), onkeydown: (e) => onKey(e, answer) },
@@ -25,13 +29,14 @@ export function showDialog(title, content, onKey = () => {}) {
 /** One of `options`, each { name, detail }, by a click, its digit, or the arrows and Enter. */
 export function pick(title, options, { first = 0, note } = {}) {
   const buttons = [];
-  const button = (answer) => (option, n) => (buttons[n] = h(
-    "button.option",
-    { onclick: () => answer(option), autofocus: n === first },
-    n < 9 ? h("kbd", n + 1) : h("span"),
-    h("strong", option.name),
-    h("span.muted", option.detail),
-  ));
+  const button = (answer) => (option, n) =>
+    (buttons[n] = h(
+      "button.option",
+      { onclick: () => answer(option), autofocus: n === first },
+      n < 9 ? h("kbd", n + 1) : h("span"),
+      h("strong", option.name),
+      h("span.muted", option.detail),
+    ));
   const content = (answer) => [
     note && h("p.muted", note),
     h("div.options", options.map(button(answer))),
@@ -48,7 +53,8 @@ export function pick(title, options, { first = 0, note } = {}) {
 /** The texts of `fields`, each { label, value, required }. `check` may throw to refuse them. */
 export function ask(title, fields, { action = "Save", note, check } = {}) {
   const inputs = fields.map(({ value, required, placeholder }, n) =>
-    h("input", { value: value ?? "", required, placeholder, autofocus: n === 0 }));
+    h("input", { value: value ?? "", required, placeholder, autofocus: n === 0 }),
+  );
   const problem = h("p.toned.bad", { role: "alert" });
   return showDialog(title, (answer) => {
     const onsubmit = async (event) => {

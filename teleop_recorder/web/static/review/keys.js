@@ -4,8 +4,15 @@ import { $, h, isTyping } from "../common/dom.js";
 import { showDialog } from "./dialogs.js";
 
 const NAMES = {
-  " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓",
-  Escape: "Esc", PageUp: "PgUp", PageDown: "PgDn", Delete: "Del",
+  " ": "Space",
+  ArrowLeft: "←",
+  ArrowRight: "→",
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  Escape: "Esc",
+  PageUp: "PgUp",
+  PageDown: "PgDn",
+  Delete: "Del",
 };
 const REPEATING = /Arrow|Page|^[jk+=-]$/;
 const tables = new Set();
@@ -27,7 +34,14 @@ export function showKeys() {
   showDialog("Keys", h("div.keys", { tabindex: 0, autofocus: true }, groups.map(section)));
 }
 
-const cap = (key) => h("kbd", key.split(/(?<=.)\+/).map((each) => NAMES[each] ?? each).join(" "));
+const cap = (key) =>
+  h(
+    "kbd",
+    key
+      .split(/(?<=.)\+/)
+      .map((each) => NAMES[each] ?? each)
+      .join(" "),
+  );
 
 function nameOf({ key, shiftKey, ctrlKey, metaKey, altKey }) {
   const letter = /^[a-z]$/i.test(key);

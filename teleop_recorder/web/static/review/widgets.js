@@ -3,10 +3,16 @@
 import { fill, h, svg } from "../common/dom.js";
 
 const OUTCOME_TONES = {
-  success: "good", recovered: "info", failure: "bad", interrupted: "warn", held: "special",
+  success: "good",
+  recovered: "info",
+  failure: "bad",
+  interrupted: "warn",
+  held: "special",
 };
 const DECISIONS = {
-  accept: ["accepted", "good"], reject: ["rejected", "bad"], override: ["overridden", "special"],
+  accept: ["accepted", "good"],
+  reject: ["rejected", "bad"],
+  override: ["overridden", "special"],
 };
 const ICONS = {
   play: "M5 3l9 5-9 5z",

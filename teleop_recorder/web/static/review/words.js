@@ -14,7 +14,11 @@ export function clock(ns, digits = 2) {
 }
 
 const MOMENT = new Intl.DateTimeFormat(undefined, {
-  month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23",
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  hourCycle: "h23",
 });
 export const moment = (ms) => MOMENT.format(ms);
 
@@ -37,7 +41,9 @@ export function describe(edit, doc) {
     remove_failure: () => "removed a failure",
     cause: () => `set a failure's cause to ${spaced(edit.cause)}`,
     trim: () =>
-      (edit.start_ns ?? edit.end_ns) == null ? "removed the trim" : `trimmed to ${ends().join("–")}`,
+      (edit.start_ns ?? edit.end_ns) == null
+        ? "removed the trim"
+        : `trimmed to ${ends().join("–")}`,
     rationale: () => wrote(`the rationale of ${name}`),
     reason: () => wrote("the reason"),
     counterfactual: () => wrote("the counterfactual"),
@@ -55,7 +61,9 @@ export function describe(edit, doc) {
       ] + (edit.text ? `: “${edit.text}”` : ""),
     undo: () => {
       const line = doc.history.find((each) => each.id === edit.target);
-      return line?.edit ? `undid this: ${line.author} ${describe(line.edit, doc)}` : "undid an edit";
+      return line?.edit
+        ? `undid this: ${line.author} ${describe(line.edit, doc)}`
+        : "undid an edit";
     },
   };
   return words[edit.kind]();

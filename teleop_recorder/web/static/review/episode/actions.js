@@ -21,19 +21,28 @@ export const segmentAt = (doc, ns) =>
 
 const closest = (things, distance) => things.toSorted((a, b) => distance(a) - distance(b))[0];
 const failureNear = (doc, ns) =>
-  closest(doc.failures.toReversed(), (each) => Math.max(each.at_ns - ns, ns - (each.recovered_ns ?? Infinity), 0));
+  closest(doc.failures.toReversed(), (each) =>
+    Math.max(each.at_ns - ns, ns - (each.recovered_ns ?? Infinity), 0),
+  );
 const refuse = (why) => toast(why, "warn");
 
 /** `advance` goes on to the next episode. */
 export function actionsFor(session, player, advance) {
   /** The moment is taken at the press, and the labels once earlier edits have been stored. */
   const here = (act) => async (chosen) => {
-    if (!player.film || !(session.doc.end_ns > 0)) return refuse("There is no frame to do that at.");
+    if (!player.film || !(session.doc.end_ns > 0))
+      return refuse("There is no frame to do that at.");
     player.pause();
     const [at, seen] = [clamp(player.time, 0, session.doc.end_ns), session.doc.revision];
     const first = player.position === 0;
     const submit = (edit) => session.submit(edit, seen);
-    return act({ at, first, chosen, submit, latest: () => session.settled.then(() => session.doc) });
+    return act({
+      at,
+      first,
+      chosen,
+      submit,
+      latest: () => session.settled.then(() => session.doc),
+    });
   };
   const withFailure = (act) =>
     here(async (context) => {
@@ -47,7 +56,8 @@ export function actionsFor(session, player, advance) {
     const { steps } = session.doc;
     const options = [...steps.map((each) => ({ ...each, detail: each.instruction })), OTHER_WORDS];
     const chosen = steps.length > 1 ? await pick(title, options, { first, note }) : OTHER_WORDS;
-    if (chosen !== OTHER_WORDS) return chosen && { name: chosen.name, instruction: chosen.instruction };
+    if (chosen !== OTHER_WORDS)
+      return chosen && { name: chosen.name, instruction: chosen.instruction };
     const texts = await ask(title, [
       { label: "Name", value: current?.name, required: true },
       { label: "Instruction", value: current?.instruction, required: true },
@@ -95,9 +105,13 @@ export function actionsFor(session, player, advance) {
   async function decide(decision, text, seen) {
     if (!(await session.submit({ kind: "decision", decision, text }, seen))) return;
     if (session.stranded.length) return refuse("Decided, but something else here is not saved.");
-    const still = decision === "accept" && session.report.gate === "fail" ? " The gate still fails it." : "";
+    const still =
+      decision === "accept" && session.report.gate === "fail" ? " The gate still fails it." : "";
     const word = { accept: "Accepted", reject: "Rejected", override: "Overridden" }[decision];
-    toast([`${word}.${still} `, h("a", { href: episodeHash(session.doc.id) }, "Look again")], still ? "warn" : "good");
+    toast(
+      [`${word}.${still} `, h("a", { href: episodeHash(session.doc.id) }, "Look again")],
+      still ? "warn" : "good",
+    );
     advance();
   }
 
@@ -111,7 +125,8 @@ export function actionsFor(session, player, advance) {
     const seen = session.doc.revision;
     await session.settled;
     const { doc, reviewer } = session;
-    const target = line ?? doc.history.findLast((each) => each.standing && each.author === reviewer);
+    const target =
+      line ?? doc.history.findLast((each) => each.standing && each.author === reviewer);
     if (!target) return refuse("You have nothing to undo here.");
     if (await session.submit({ kind: "undo", target: target.id }, seen)) {
       toast(`Undone: ${target.author} ${describe(target.edit, doc)}`);
@@ -124,12 +139,15 @@ export function actionsFor(session, player, advance) {
     undo,
     setOutcome: () => setOutcome(),
     boundary: here(async ({ at, submit, latest }) => {
-      const segment = closest((await latest()).segments.slice(1), (each) => Math.abs(each.start_ns - at));
+      const segment = closest((await latest()).segments.slice(1), (each) =>
+        Math.abs(each.start_ns - at),
+      );
       if (!segment) return refuse("There is only one segment. Split it first.");
       submit({ kind: "boundary", segment: segment.key, at_ns: at });
     }),
     merge: here(async ({ at, chosen, submit, latest }) =>
-      submit({ kind: "merge", segment: (chosen ?? segmentAt(await latest(), at)).key })),
+      submit({ kind: "merge", segment: (chosen ?? segmentAt(await latest(), at)).key }),
+    ),
     trimStart: here(async ({ at, first, submit, latest }) => {
       const doc = await latest();
       submit(trimEdit(doc, first ? 0 : at, trimOf(doc)[1]));
@@ -150,13 +168,20 @@ export function actionsFor(session, player, advance) {
       if (!failure) return refuse("There is no failure before this frame.");
       submit(failureEdit(failure, { recovered_ns: at }));
     }),
-    moveFailure: withFailure((failure, { at, submit }) => submit(failureEdit(failure, { at_ns: at }))),
-    removeFailure: withFailure(({ key }, { submit }) => submit({ kind: "remove_failure", failure: key })),
+    moveFailure: withFailure((failure, { at, submit }) =>
+      submit(failureEdit(failure, { at_ns: at })),
+    ),
+    removeFailure: withFailure(({ key }, { submit }) =>
+      submit({ kind: "remove_failure", failure: key }),
+    ),
     setCause: here(async ({ at, chosen, submit, latest }) => {
       // The picker opens at once where it can, so that the next key is its answer.
       const failure = chosen ?? failureNear(session.doc, at) ?? failureNear(await latest(), at);
       if (!failure) return refuse(NO_FAILURE);
-      const cause = await chooseCause(`Cause of the failure at ${clock(failure.at_ns)}`, failure.cause);
+      const cause = await chooseCause(
+        `Cause of the failure at ${clock(failure.at_ns)}`,
+        failure.cause,
+      );
       if (cause) submit({ kind: "cause", failure: failure.key, cause });
     }),
     async golden() {
@@ -166,15 +191,21 @@ export function actionsFor(session, player, advance) {
     },
     async accept() {
       const { outcome, revision } = session.doc;
-      const note = "The operator withdrew this episode's outcome. It needs one before it is accepted.";
+      const note =
+        "The operator withdrew this episode's outcome. It needs one before it is accepted.";
       if (outcome !== "held" || (await setOutcome(note))) decide("accept", "", revision);
     },
     reject: () =>
       explain("reject", "Reject this episode", { label: "Why (optional)" }, { action: "Reject" }),
     override: () =>
-      explain("override", "Override the gate", { label: "Why the data is good", required: true }, {
-        action: "Override",
-        note: "It will be exported although the gate fails it.",
-      }),
+      explain(
+        "override",
+        "Override the gate",
+        { label: "Why the data is good", required: true },
+        {
+          action: "Override",
+          note: "It will be exported although the gate fails it.",
+        },
+      ),
   };
 }

@@ -40,7 +40,10 @@ export function textField(session, edit, property, attributes) {
     seen = session.doc.revision;
     const wanted = session.unsaved[subject]?.edit[property] ?? saved;
     if (area.value !== wanted) area.value = wanted;
-    area.classList.toggle("stranded", session.stranded.some(([each]) => each === subject));
+    area.classList.toggle(
+      "stranded",
+      session.stranded.some(([each]) => each === subject),
+    );
     fit();
   };
   return element;
@@ -62,7 +65,11 @@ export function tray(session) {
       h(
         "div.buttons",
         h("button.btn", { onclick: retry }, line ? "Use mine" : "Save"),
-        h("button.btn.ghost", { onclick: () => session.discard(subject) }, line ? "Keep theirs" : "Discard"),
+        h(
+          "button.btn.ghost",
+          { onclick: () => session.discard(subject) },
+          line ? "Keep theirs" : "Discard",
+        ),
       ),
     );
   }

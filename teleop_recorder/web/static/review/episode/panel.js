@@ -33,11 +33,17 @@ export function panel(session, player, actions) {
       const { doc } = session;
       card.style.setProperty("--colour", segmentColour(doc, segment));
       refill(head, [segment.name, segment.start_ns, place > 0], () => [
-        h("button.name.clip", { onclick: () => actions.rename(segment), title: "Rename" }, segment.name),
+        h(
+          "button.name.clip",
+          { onclick: () => actions.rename(segment), title: "Rename" },
+          segment.name,
+        ),
         time(segment.start_ns),
         place > 0 && small("Merge up", null, () => actions.merge(segment)),
       ]);
-      [segment.instruction, doc.rationales[key], doc.grasps[key]].forEach((t, n) => fields[n].update(t));
+      [segment.instruction, doc.rationales[key], doc.grasps[key]].forEach((t, n) =>
+        fields[n].update(t),
+      );
     };
     return card;
   }
@@ -45,8 +51,11 @@ export function panel(session, player, actions) {
   const failure = (each) =>
     h(
       "li.head",
-      h("button.name.clip.bad.signed", { onclick: () => actions.setCause(each), title: "Change the cause" },
-        spaced(each.cause ?? "no cause")),
+      h(
+        "button.name.clip.bad.signed",
+        { onclick: () => actions.setCause(each), title: "Change the cause" },
+        spaced(each.cause ?? "no cause"),
+      ),
       time(each.at_ns),
       each.recovered_ns === null
         ? small("Recovered here", null, () => actions.recover(each))
@@ -71,8 +80,17 @@ export function panel(session, player, actions) {
     h(
       "li",
       { class: each.edit && each.edit.kind !== "undo" && !each.standing && "undone" },
-      h("p", h("strong", each.author), " ", each.edit ? describe(each.edit, session.doc) : `pressed ${each.mark}`),
-      h("span.muted", moment(each.at_ms)),
+      h(
+        "p",
+        h("strong", each.author),
+        " ",
+        each.edit ? describe(each.edit, session.doc) : `pressed ${each.mark}`,
+      ),
+      h(
+        "span.muted",
+        moment(each.at_ms),
+        session.doc.lapsed[each.id] && ` · no longer applies: ${session.doc.lapsed[each.id]}`,
+      ),
       each.standing && small("Undo", null, () => actions.undo(each)),
     );
 
@@ -81,39 +99,66 @@ export function panel(session, player, actions) {
   const override = small("Override", "Shift A", actions.override);
   const reasoning = [
     field({ kind: "reason" }, "text", "Reason", "Why did it work, or fail?"),
-    field({ kind: "counterfactual" }, "text", "Counterfactual", "What would have changed that?"),
-    field({ kind: "grasp" }, "text", "Grasp", "Grasp type, for the whole episode"),
+    field({ kind: "counterfactual" }, "text", "Counterfactual", "What would change that?"),
+    field({ kind: "grasp" }, "text", "Grasp", "For the whole episode"),
   ];
   const element = h(
     "aside.panel",
     tray(session),
     section("Findings", override, gate, findings),
-    section("Segments", [small("Split", "s", actions.split), small("Boundary", "b", actions.boundary)], segments),
+    section(
+      "Segments",
+      [small("Split", "s", actions.split), small("Boundary", "b", actions.boundary)],
+      segments,
+    ),
     section("Failures", small("Add", "f", actions.addFailure), failures),
-    section("Trim", [small("Start", "[", actions.trimStart), small("End", "]", actions.trimEnd)], trim),
-    section("Reasoning", null, reasoning),
+    section(
+      "Trim",
+      [small("Start", "[", actions.trimStart), small("End", "]", actions.trimEnd)],
+      trim,
+    ),
+    section(
+      "Reasoning",
+      null,
+      ["Why", "What if", "Grasp"].map((name, n) => h("label", h("span.muted", name), reasoning[n])),
+    ),
     section("History", small("Undo", "z", actions.undo), history),
   );
 
   function update() {
     const { doc, report, checking } = session;
     const found = doc.findings.length ? "" : "The gate found nothing.";
-    setText(gate, checking ? "Checking…" : report.problem ? `Not checked: ${report.problem}` : found);
+    setText(
+      gate,
+      checking ? "Checking…" : report.problem ? `Not checked: ${report.problem}` : found,
+    );
     findings.classList.toggle("lapsed", checking);
     override.hidden = !doc.findings.some((each) => each.severity === "fail");
     refill(findings, doc.findings, () => doc.findings.map(finding));
     syncChildren(segments, doc.segments, segmentCard);
     refill(failures, doc.failures, () => doc.failures.map(failure));
-    refill(trim, doc.trim, () =>
-      doc.trim && [time(doc.trim[0]), h("span.muted", "to"), time(doc.trim[1]), small("Remove", "\\", actions.untrim)]);
-    [doc.reason, doc.counterfactual, doc.grasps[""]].forEach((text, n) => reasoning[n].update(text));
+    refill(
+      trim,
+      doc.trim,
+      () =>
+        doc.trim && [
+          time(doc.trim[0]),
+          h("span.muted", "to"),
+          time(doc.trim[1]),
+          small("Remove", "\\", actions.untrim),
+        ],
+    );
+    [doc.reason, doc.counterfactual, doc.grasps[""]].forEach((text, n) =>
+      reasoning[n].update(text),
+    );
     refill(history, doc.revision, () => doc.history.slice(-HISTORY_SHOWN).reverse().map(line));
     markCurrent();
   }
 
   function markCurrent() {
     const current = segmentAt(session.doc, player.film?.times[player.shown] ?? 0);
-    for (const card of segments.children) card.classList.toggle("current", card.dataset.key === current?.key);
+    for (const card of segments.children)
+      card.classList.toggle("current", card.dataset.key === current?.key);
   }
 
   session.addEventListener("change", update);
@@ -123,7 +168,10 @@ export function panel(session, player, actions) {
   /** The segment is the playhead's, whose frame may still be on its way. */
   function focusInSegment(kind) {
     const current = segmentAt(session.doc, player.film ? player.time : 0);
-    focusOn([...segments.children].find((card) => card.dataset.key === current?.key), `.${kind}`);
+    focusOn(
+      [...segments.children].find((card) => card.dataset.key === current?.key),
+      `.${kind}`,
+    );
   }
   function focusOn(within, selector) {
     const target = within && $(selector, within);

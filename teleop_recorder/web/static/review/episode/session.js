@@ -89,7 +89,8 @@ export class Session extends EventTarget {
   }
 
   async #send(edit, seen, subject) {
-    const isCurrent = () => JSON.stringify(this.unsaved[subject]?.edit ?? edit) === JSON.stringify(edit);
+    const isCurrent = () =>
+      JSON.stringify(this.unsaved[subject]?.edit ?? edit) === JSON.stringify(edit);
     try {
       if (!this.reviewer && (await chooseReviewer())) this.reviewer = room.reviewer;
       if (!this.reviewer) throw Object.assign(new Error("no reviewer is set"), { status: 0 });

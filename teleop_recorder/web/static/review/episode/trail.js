@@ -17,7 +17,8 @@ export function listQuery(params) {
 
 export function trail(id, params, signal, onPlace) {
   const query = listQuery(params);
-  if (visited.list !== String(query) || !visited.ids.includes(id)) visited = { list: String(query), ids: [id] };
+  if (visited.list !== String(query) || !visited.ids.includes(id))
+    visited = { list: String(query), ids: [id] };
   const { ids } = visited;
   const locate = () => getJson(episodeUrl(id, `/place?${query}`), signal);
   const first = locate().catch((error) => unlessRequest(error) ?? {});
@@ -48,7 +49,9 @@ export function trail(id, params, signal, onPlace) {
 
   return {
     backToList,
-    step: async (forwards) => (await go(forwards)) || toast(`This is the ${forwards ? "last" : "first"} in the list.`, "warn"),
+    step: async (forwards) =>
+      (await go(forwards)) ||
+      toast(`This is the ${forwards ? "last" : "first"} in the list.`, "warn"),
     advance: async () => (await go(true)) || (params.has("queue") && backToList()),
     async readAhead() {
       const { next } = await first;

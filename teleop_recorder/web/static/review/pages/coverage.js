@@ -12,7 +12,10 @@ export function taskCoverage(task) {
       { class: done >= target ? "good" : "info" },
       h("span.clip", label === task.name ? unit : label),
       h("div.meter", { style: { "--value": done / target } }),
-      h("span.number.muted", `${unit === "hours" ? done.toFixed(1) : count(done)} of ${count(target)}`),
+      h(
+        "span.number.muted",
+        `${unit === "hours" ? done.toFixed(1) : count(done)} of ${count(target)}`,
+      ),
     );
   const holes = task.holes.length;
   return h(
@@ -20,8 +23,17 @@ export function taskCoverage(task) {
     h(
       "header",
       h("h3.clip", task.name),
-      h("span.muted", `${count(task.usable)} usable`, task.failure_share !== null && ` · ${percent(task.failure_share)} failed`),
-      task.coverage.length > 0 && h("span.chip.signed", { class: holes ? "warn" : "good" }, holes ? plural(holes, "hole") : "covered"),
+      h(
+        "span.muted",
+        `${count(task.usable)} usable`,
+        task.failure_share !== null && ` · ${percent(task.failure_share)} failed`,
+      ),
+      task.coverage.length > 0 &&
+        h(
+          "span.chip.signed",
+          { class: holes ? "warn" : "good" },
+          holes ? plural(holes, "hole") : "covered",
+        ),
     ),
     task.progress.map(quota),
     task.coverage.map((table) => heatMap(task.name, table)),
@@ -46,9 +58,23 @@ function heatMap(task, { label, over, where, cells }) {
       style: { "--heat": heat },
       title: Object.values(conditions).join(", "),
     };
-    return h("td", h("a.number", attributes, h("strong", count(done)), target && h("small", `/${count(target)}`)));
+    return h(
+      "td",
+      h(
+        "a.number",
+        attributes,
+        h("strong", count(done)),
+        target && h("small", `/${count(target)}`),
+      ),
+    );
   }
-  const head = h("tr", h("th.label", label), columns.map((each) => h("th", { scope: "col" }, each)));
-  const body = [...rows].map(([name, own]) => h("tr", h("th", { scope: "row" }, name), own.map(square)));
+  const head = h(
+    "tr",
+    h("th.label", label),
+    columns.map((each) => h("th", { scope: "col" }, each)),
+  );
+  const body = [...rows].map(([name, own]) =>
+    h("tr", h("th", { scope: "row" }, name), own.map(square)),
+  );
   return h("div.heat", h("table", h("thead", head), h("tbody", body)));
 }

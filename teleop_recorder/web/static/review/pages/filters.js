@@ -6,7 +6,7 @@ import { spaced } from "../words.js";
 const TYPING_MS = 150;
 const YES_NO = {
   reviewed: { true: "reviewed", false: "not reviewed" },
-  golden: { true: "golden", false: "not golden" },
+  golden: { true: "only golden", false: "not golden" },
   order: { oldest: "oldest first" },
 };
 
@@ -29,16 +29,24 @@ export function filterBar(params, isQueue, changed) {
       set(name, element.value, owns);
     };
     const attributes = { "aria-label": label, class: value && "set", value, onchange };
-    const element = h("select", attributes, [...all].map(([v, text]) => h("option", { value: v }, text)));
+    const element = h(
+      "select",
+      attributes,
+      [...all].map(([v, text]) => h("option", { value: v }, text)),
+    );
     return element;
   }
 
   const day = (name) =>
-    h("label.day", h("span.muted", name), h("input", {
-      type: "date",
-      value: params.get(name) ?? "",
-      onchange: (event) => set(name, event.target.value),
-    }));
+    h(
+      "label.day",
+      h("span.muted", name),
+      h("input", {
+        type: "date",
+        value: params.get(name) ?? "",
+        onchange: (event) => set(name, event.target.value),
+      }),
+    );
 
   let [timer, choices] = [0, {}];
   const search = h("input", {
@@ -64,17 +72,33 @@ export function filterBar(params, isQueue, changed) {
 
   function offer(known) {
     choices = known;
-    const plain = (name) => select(name, name, (known[name] ?? []).map((each) => [each, spaced(each)]));
+    const plain = (name) =>
+      select(
+        name,
+        name,
+        (known[name] ?? []).map((each) => [each, spaced(each)]),
+      );
     const condition = (key) =>
-      select(key, "condition", known[`${key}=`].map((v) => [`${key}=${v}`, v]), (v) => v.startsWith(`${key}=`));
+      select(
+        key,
+        "condition",
+        known[`${key}=`].map((v) => [`${key}=${v}`, v]),
+        (v) => v.startsWith(`${key}=`),
+      );
     const several = (name) => known[name]?.length > 1 || params.has(name);
     fill(
       selects,
       ["needs", "verdict", "outcome"].map(plain),
       ["task", "operator", "rig", "source"].filter(several).map(plain),
       (known.condition ?? []).map(condition),
-      !isQueue && Object.entries(YES_NO).map(([name, options]) =>
-        select({ order: "newest first", reviewed: "review" }[name] ?? "any mark", name, Object.entries(options))),
+      !isQueue &&
+        Object.entries(YES_NO).map(([name, options]) =>
+          select(
+            { order: "newest first", reviewed: "review" }[name] ?? name,
+            name,
+            Object.entries(options),
+          ),
+        ),
       day("since"),
       day("until"),
     );

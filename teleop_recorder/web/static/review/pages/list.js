@@ -6,7 +6,15 @@ import { listQuery } from "../episode/trail.js";
 import { bindKeys } from "../keys.js";
 import { room } from "../room.js";
 import {
-  clamp, decisionChip, episodeHash, icon, iconButton, notice, outcomeChip, refill, verdictChip,
+  clamp,
+  decisionChip,
+  episodeHash,
+  icon,
+  iconButton,
+  notice,
+  outcomeChip,
+  refill,
+  verdictChip,
 } from "../widgets.js";
 import { clock, count, moment, plural, spaced } from "../words.js";
 import { filterBar } from "./filters.js";
@@ -18,17 +26,35 @@ const COLUMNS = ["Recorded", "Instruction", "Operator", "Length", "Outcome", "Ve
 export async function listPage({ root, name, params, signal }) {
   const isQueue = name === "queue";
   if (isQueue && !room.reviewer) {
-    return fill(root, notice("Whose queue?", "Set a reviewer at the top right, or press g then r."));
+    return fill(
+      root,
+      notice("Whose queue?", "Set a reviewer at the top right, or press g then r."),
+    );
   }
-  let [page, total, entries, selected, asked] = [Math.max(parseInt(params.get("page")) || 1, 1), 0, [], null, 0];
-  const [summary, activity, range] = [h("p.muted.total"), h("span.chip.activity"), h("span.muted.number")];
+  let [page, total, entries, selected, asked] = [
+    Math.max(parseInt(params.get("page")) || 1, 1),
+    0,
+    [],
+    null,
+    0,
+  ];
+  const [summary, activity, range] = [
+    h("p.muted.total"),
+    h("span.chip.activity"),
+    h("span.muted.number"),
+  ];
   const [body, empty] = [h("tbody"), h("div")];
   const bar = filterBar(params, isQueue, () => turnTo(1));
   const context = () => new URLSearchParams([...(isQueue ? [["queue", ""]] : []), ...params]);
   const open = (id) => id && (location.hash = episodeHash(id, context()));
-  const start = isQueue && h("button.btn.primary", { onclick: () => open(selected) }, "Review", h("kbd", "Enter"));
+  const start =
+    isQueue &&
+    h("button.btn.primary", { onclick: () => open(selected) }, "Review", h("kbd", "Enter"));
   const turn = (by) => turnTo(clamp(page + by, 1, Math.ceil(total / PAGE) || 1));
-  const pager = [iconButton("left", "Previous page", () => turn(-1)), iconButton("right", "Next page", () => turn(1))];
+  const pager = [
+    iconButton("left", "Previous page", () => turn(-1)),
+    iconButton("right", "Next page", () => turn(1)),
+  ];
 
   function turnTo(wanted) {
     if (signal.aborted) return;
@@ -59,7 +85,10 @@ export async function listPage({ root, name, params, signal }) {
     setText(summary, plural(total, "episode") + (isQueue ? ` for ${room.reviewer}` : ""));
     setText(activity, answer.activity);
     const before = (page - 1) * PAGE;
-    setText(range, total ? `${count(before + 1)}–${count(before + entries.length)} of ${count(total)}` : "");
+    setText(
+      range,
+      total ? `${count(before + 1)}–${count(before + entries.length)} of ${count(total)}` : "",
+    );
     [pager[0].disabled, pager[1].disabled] = [page === 1, page * PAGE >= total];
     refill(body, [entries, String(params)], () => entries.map((each) => row(each, context())));
     fill(empty, !total && !answer.activity && nothing(isQueue, bar.isFiltered()));
@@ -75,24 +104,57 @@ export async function listPage({ root, name, params, signal }) {
   }
 
   function move(by) {
-    select(entries.findIndex((each) => each.id === selected) + by)?.scrollIntoView({ block: "nearest" });
+    select(entries.findIndex((each) => each.id === selected) + by)?.scrollIntoView({
+      block: "nearest",
+    });
   }
 
-  fill(root, h(
-    "div.list",
-    h("header", h("h1", isQueue ? "Queue" : "Episodes"), summary, activity, h("div.pager", range, pager), start),
-    bar.element,
-    h("div.table", h("table", h("thead", h("tr", COLUMNS.map((each) => h("th.label", each)))), body), empty),
-  ));
-  bindKeys({
-    List: [
-      [["k", "j", "ArrowUp", "ArrowDown"], "Previous or next episode", (n) => move(n % 2 ? 1 : -1)],
-      [["Enter"], "Open it", () => open(selected)],
-      [["ArrowLeft", "ArrowRight"], "Previous or next page", (n) => turn(n ? 1 : -1)],
-      [["/"], "Search", () => bar.search.focus()],
-      [["f"], "Go to the filters", () => $("select", bar.selects)?.focus()],
-    ],
-  }, signal);
+  fill(
+    root,
+    h(
+      "div.list",
+      h(
+        "header",
+        h("h1", isQueue ? "Queue" : "Episodes"),
+        summary,
+        activity,
+        h("div.pager", range, pager),
+        start,
+      ),
+      bar.element,
+      h(
+        "div.table",
+        h(
+          "table",
+          h(
+            "thead",
+            h(
+              "tr",
+              COLUMNS.map((each) => h("th.label", each)),
+            ),
+          ),
+          body,
+        ),
+        empty,
+      ),
+    ),
+  );
+  bindKeys(
+    {
+      List: [
+        [
+          ["k", "j", "ArrowUp", "ArrowDown"],
+          "Previous or next episode",
+          (n) => move(n % 2 ? 1 : -1),
+        ],
+        [["Enter"], "Open it", () => open(selected)],
+        [["ArrowLeft", "ArrowRight"], "Previous or next page", (n) => turn(n ? 1 : -1)],
+        [["/"], "Search", () => bar.search.focus()],
+        [["f"], "Go to the filters", () => $("select", bar.selects)?.focus()],
+      ],
+    },
+    signal,
+  );
 
   await load().catch(fail);
   let offered;
@@ -109,16 +171,29 @@ export async function listPage({ root, name, params, signal }) {
 
 function nothing(isQueue, isFiltered) {
   if (isFiltered) return notice("Nothing matches", "Clear a filter to see more.");
-  if (isQueue) return notice("Nothing is waiting for you", "New episodes appear here as they are recorded.");
+  if (isQueue)
+    return notice("Nothing is waiting for you", "New episodes appear here as they are recorded.");
   return notice("No episodes yet", "Record or import some, and they appear here.");
 }
 
 function row(entry, context) {
   const href = episodeHash(entry.id, context);
-  const attributes = { dataset: { id: entry.id }, onclick: (event) => event.target.closest("a") || (location.hash = href) };
+  const attributes = {
+    dataset: { id: entry.id },
+    onclick: (event) => event.target.closest("a") || (location.hash = href),
+  };
   if (entry.problem) {
-    return h("tr", attributes, h("td.muted", "unreadable"),
-      h("td", { colspan: 6 }, h("a", { href, tabindex: -1 }, entry.id), h("p.muted.clip", entry.problem)));
+    return h(
+      "tr",
+      attributes,
+      h("td.muted", "unreadable"),
+      h(
+        "td",
+        { colspan: 6 },
+        h("a", { href, tabindex: -1 }, entry.id),
+        h("p.muted.clip", entry.problem),
+      ),
+    );
   }
   const detail = (text) => h("p.muted.clip", { title: text }, text);
   const golden = entry.golden && h("span.golden", { title: "Golden" }, icon("star"));
@@ -126,12 +201,26 @@ function row(entry, context) {
     "tr",
     attributes,
     h("td.number", { title: entry.id }, moment(entry.began_ms)),
-    h("td", h("a.clip", { href, tabindex: -1 }, golden, entry.instruction),
-      detail([entry.task, ...Object.values(entry.conditions)].join(" · "))),
+    h(
+      "td",
+      h("a.clip", { href, tabindex: -1 }, golden, entry.instruction),
+      detail([entry.task, ...Object.values(entry.conditions)].join(" · ")),
+    ),
     h("td.clip", entry.operator),
     h("td.number", clock(entry.duration_s * 1e9, 1)),
-    h("td", h("div", outcomeChip(entry.outcome), detail(entry.causes.map((c) => spaced(c || "no cause")).join(", ")))),
+    h(
+      "td",
+      h(
+        "div",
+        outcomeChip(entry.outcome),
+        detail(entry.causes.map((c) => spaced(c || "no cause")).join(", ")),
+      ),
+    ),
     h("td", h("div", verdictChip(entry.verdict), detail(entry.checks.join(", ")))),
-    h("td", decisionChip(entry.decision) ?? detail(entry.needs.length ? `needs ${entry.needs.map(spaced).join(", ")}` : "")),
+    h(
+      "td",
+      decisionChip(entry.decision) ??
+        detail(entry.needs.length ? `needs ${entry.needs.map(spaced).join(", ")}` : ""),
+    ),
   );
 }

@@ -18,13 +18,17 @@ export function deck(session, signal, { onEdit, onChoose } = {}) {
 
   async function load() {
     const size = session.doc.bytes / 1e9;
-    if (!player.film && size > 0.5) stage.say(`First frames. Reading the other ${size.toFixed(1)} GB…`);
+    if (!player.film && size > 0.5)
+      stage.say(`First frames. Reading the other ${size.toFixed(1)} GB…`);
     try {
       await player.load(session.doc);
       stage.say("");
     } catch (error) {
       unlessRequest(error);
-      stage.say([`The episode did not load: ${error.message} `, h("button.btn.small", { onclick: load }, "Try again")]);
+      stage.say([
+        `The episode did not load: ${error.message} `,
+        h("button.btn.small", { onclick: load }, "Try again"),
+      ]);
     }
   }
 
@@ -36,8 +40,14 @@ export function deck(session, signal, { onEdit, onChoose } = {}) {
     const outside = doc.trim && (film.times[shown] < doc.trim[0] || shown >= film.exported?.[1]);
     const [first, end] = film.exported ?? [];
     setText(time, clock(film.times[shown] - timeline.view.whole[0]));
-    setText(row, exported !== null ? `row ${count(exported)} of ${count(end - first)}`
-      : outside && film.exported ? "trimmed off" : "not exported");
+    setText(
+      row,
+      exported !== null
+        ? `row ${count(exported)} of ${count(end - first)}`
+        : outside && film.exported
+          ? "trimmed off"
+          : "not exported",
+    );
     setText(words, segmentAt(doc, film.times[shown])?.instruction);
     stage.element.classList.toggle("outside", Boolean(film.exported) && exported === null);
   }
@@ -45,7 +55,9 @@ export function deck(session, signal, { onEdit, onChoose } = {}) {
   player.addEventListener("shown", showPlace);
   player.addEventListener("film", () => {
     const { problem, problem_ns, notes } = player.film;
-    const go = problem_ns !== null && h("button.btn.small", { onclick: () => player.goTo(problem_ns) }, "Go there");
+    const go =
+      problem_ns !== null &&
+      h("button.btn.small", { onclick: () => player.goTo(problem_ns) }, "Go there");
     warning.hidden = !problem;
     fill(warning, h("strong.toned.signed", "It cannot be exported"), h("span", problem), go);
     row.title = notes.join("\n");

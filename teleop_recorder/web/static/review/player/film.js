@@ -14,7 +14,8 @@ export class Film {
     const about = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, size)));
     const array = (Kind, at, length = about.length) => new Kind(buffer, 4 + size + at, length);
     const points = Math.ceil(about.length / about.stride);
-    const lines = (listed) => new Map(listed.map(([n, at]) => [n, array(Float32Array, at, points)]));
+    const lines = (listed) =>
+      new Map(listed.map(([n, at]) => [n, array(Float32Array, at, points)]));
     Object.assign(this, about);
     this.times = array(Float64Array, about.times);
     this.cameras = new Map(Object.entries(about.cameras));
@@ -57,13 +58,14 @@ export function loadPictures(doc, film, position, signal) {
   return decode(getBytes(episodeUrl(doc.id, `/frames?numbers=${numbers}`), signal));
 }
 
-export const loadOpening = (doc, signal) => decode(getBytes(episodeUrl(doc.id, "/opening"), signal));
+export const loadOpening = (doc, signal) =>
+  decode(getBytes(episodeUrl(doc.id, "/opening"), signal));
 
 /** Each is an ImageBitmap, or a string that says why there is none. */
 async function decode(request) {
   const buffer = await request;
   const [view, pictures] = [new DataView(buffer), []];
-  for (let at = 0; at < buffer.byteLength; ) {
+  for (let at = 0; at < buffer.byteLength;) {
     const bytes = new Uint8Array(buffer, at + 5, view.getUint32(at + 1, true));
     pictures.push(
       view.getUint8(at) === JPEG

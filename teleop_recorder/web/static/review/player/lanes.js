@@ -91,7 +91,12 @@ function interventions(doc) {
   return {
     name: "interventions",
     spans: [
-      ...doc.interventions.map((e) => ({ from: e.start_ns, to: e.end_ns, text: "operator", colour })),
+      ...doc.interventions.map((e) => ({
+        from: e.start_ns,
+        to: e.end_ns,
+        text: "operator",
+        colour,
+      })),
       ...doc.interjections.map((e) => ({ from: e.at_ns, to: e.at_ns, title: e.text, colour })),
     ],
     handles: [],
@@ -108,7 +113,7 @@ function findings(doc) {
     spans: timed.map((each) => ({
       from: each.start_ns,
       to: each.end_ns,
-      text: each.check,
+      text: spaced(each.check.split(".").at(-1)),
       title: each.message,
       colour: each.severity === "fail" ? "var(--bad)" : "var(--warn)",
       jumps: true,

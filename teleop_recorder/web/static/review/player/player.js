@@ -106,7 +106,7 @@ export class Player extends EventTarget {
     if (this.#seeking) return;
     this.#seeking = true;
     try {
-      for (let film, position; film !== this.film || position !== this.position; ) {
+      for (let film, position; film !== this.film || position !== this.position;) {
         ({ film, position } = this);
         const pictures = await loadPictures(this.doc, film, position, this.signal);
         if (this.playing) return release(pictures);

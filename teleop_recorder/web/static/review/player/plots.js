@@ -33,18 +33,34 @@ export class Plots {
       const names = [...new Set([...plot.measured.keys(), ...plot.commanded.keys()])];
       const values = names.map(() => h("span.number"));
       const key = (name, n) =>
-        h("li", { style: { "--colour": seriesColour(n) }, title: name }, h("span.clip", name), values[n]);
+        h(
+          "li",
+          { style: { "--colour": seriesColour(n) }, title: name },
+          h("span.clip", name),
+          values[n],
+        );
       const [canvas, high, low] = [h("canvas"), h("span.high"), h("span.low")];
       const element = h(
         "div.row.plot",
         { dataset: { plot: plot.title } },
-        h("div.gutter", h("span.label.clip", { title: plot.commanded.size ? "Commands are dashed" : plot.title }, plot.title), h("ul", names.map(key))),
+        h(
+          "div.gutter",
+          h(
+            "span.label.clip",
+            { title: plot.commanded.size ? "Commands are dashed" : plot.title },
+            plot.title,
+          ),
+          h("ul", names.map(key)),
+        ),
         h("div.track", canvas, high, low),
       );
       this.ranges.set(plot.title, rangeOf(plot, this.ranges.get(plot.title)));
       return { plot, names, values, canvas, high, low, element };
     });
-    fill(this.element, this.#strips.map((strip) => strip.element));
+    fill(
+      this.element,
+      this.#strips.map((strip) => strip.element),
+    );
     this.#draw();
     this.#readOut();
   }
@@ -68,12 +84,17 @@ export class Plots {
       setText(low, figure(range[0]));
       setText(high, figure(range[1]));
       const context = canvas.getContext("2d");
-      for (const [lines, dashed] of [[plot.commanded, true], [plot.measured, false]]) {
+      for (const [lines, dashed] of [
+        [plot.commanded, true],
+        [plot.measured, false],
+      ]) {
         context.setLineDash(dashed ? [3 * devicePixelRatio, 3 * devicePixelRatio] : []);
         context.lineWidth = (dashed ? 1 : 1.4) * devicePixelRatio;
         context.lineJoin = "round";
         for (const [name, line] of lines) {
-          context.strokeStyle = colours.getPropertyValue(`--series-${(names.indexOf(name) % 8) + 1}`);
+          context.strokeStyle = colours.getPropertyValue(
+            `--series-${(names.indexOf(name) % 8) + 1}`,
+          );
           this.#trace(context, line, range);
         }
       }

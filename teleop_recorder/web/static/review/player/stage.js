@@ -21,7 +21,11 @@ export class Stage {
     });
     this.status = h("p.status.chip", { hidden: true });
     const empty = !this.tiles.length && h("p.muted", "This rig has no cameras.");
-    this.grid = h("div.tiles", this.tiles.map((tile) => tile.element), empty);
+    this.grid = h(
+      "div.tiles",
+      this.tiles.map((tile) => tile.element),
+      empty,
+    );
     this.element = h("div.stage", { class: empty && "empty" }, this.grid, this.status);
     onResize(this.element, () => this.#arrange(), signal);
   }
@@ -46,6 +50,7 @@ export class Stage {
       const absent = typeof picture === "string";
       setText(missing, absent ? picture : "");
       setText(note, film && !absent ? this.#note(film.cameras.get(name), position) : "");
+      note.classList.toggle("scale", note.textContent.endsWith(" m"));
       if (absent) return canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
       if (canvas.width !== picture.width || canvas.height !== picture.height) {
         [canvas.width, canvas.height, resized] = [picture.width, picture.height, true];
@@ -60,12 +65,14 @@ export class Stage {
   #note({ depths, offsets_ms }, position) {
     const offset = Math.round(offsets_ms[position]);
     // The export holds a frame over a short gap, and so does this.
-    if (Math.abs(offset) > this.periodMs) return `${Math.abs(offset)} ms ${offset < 0 ? "old" : "early"}`;
-    return depths ? `red ${depths[0].toFixed(2)} m, blue ${depths[1].toFixed(2)} m` : "";
+    if (Math.abs(offset) > this.periodMs)
+      return `${Math.abs(offset)} ms ${offset < 0 ? "old" : "early"}`;
+    return depths ? `${depths[0].toFixed(2)}–${depths[1].toFixed(2)} m` : "";
   }
 
   #arrange() {
-    for (const tile of this.tiles) tile.element.hidden = Boolean(this.alone) && tile.name !== this.alone;
+    for (const tile of this.tiles)
+      tile.element.hidden = Boolean(this.alone) && tile.name !== this.alone;
     const shown = this.tiles.filter((tile) => !tile.element.hidden);
     if (!shown.length) return;
     const shape = shown[0].canvas.width / shown[0].canvas.height;

@@ -64,7 +64,10 @@ export class Timeline {
     fill(this.#ruler, ticks);
     // Another reviewer's edit must not take a handle from under the pointer.
     if (!this.#dragging) {
-      fill(this.#lanes, lanesOf(doc).map((lane) => this.#lane(lane)));
+      fill(
+        this.#lanes,
+        lanesOf(doc).map((lane) => this.#lane(lane)),
+      );
       this.#shade(doc.trim);
     }
     const [first, last] = view.whole;
@@ -85,7 +88,11 @@ export class Timeline {
         this.player.goTo(from);
       };
       const attributes = { style, title: title ?? text, onpointerdown: jumps && onpointerdown };
-      return from <= view.to && (to ?? Infinity) >= view.from && h("div.span", attributes, h("span", text));
+      return (
+        from <= view.to &&
+        (to ?? Infinity) >= view.from &&
+        h("div.span", attributes, h("span", text))
+      );
     };
     const handle = (each) => {
       const style = { left: percent(view.share(each.at)) };

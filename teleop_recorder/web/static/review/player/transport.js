@@ -25,9 +25,11 @@ export function transport(decks, middle) {
     remember("speed", speed);
     for (const player of players) player.setSpeed(speed);
   }
-  const faster = (by) => setSpeed(SPEEDS[clamp(SPEEDS.indexOf(first.speed) + by, 0, SPEEDS.length - 1)]);
+  const faster = (by) =>
+    setSpeed(SPEEDS[clamp(SPEEDS.indexOf(first.speed) + by, 0, SPEEDS.length - 1)]);
   const step = (by) => each((player) => player.step(by));
-  const leap = (by) => each((player) => player.seek(player.position + by * Math.ceil(player.doc.fps)));
+  const leap = (by) =>
+    each((player) => player.seek(player.position + by * Math.ceil(player.doc.fps)));
   const toEnd = (last) =>
     each((player) => {
       const [start, end] = player.film.exported ?? [0, player.film.length];
@@ -35,7 +37,8 @@ export function transport(decks, middle) {
       player.seek(last ? end - 1 : start);
     });
   function zoom(factor) {
-    for (const { player, timeline } of decks) if (player.film) timeline.view.zoom(factor, player.time);
+    for (const { player, timeline } of decks)
+      if (player.film) timeline.view.zoom(factor, player.time);
   }
   function camera(place) {
     const name = first.doc.screens[place]?.name;
@@ -44,13 +47,16 @@ export function transport(decks, middle) {
   async function choosePlots() {
     const { plots } = decks[0].timeline;
     const option = (plot) => ({ name: plot.title, detail: plots.isShown(plot) && "shown", plot });
-    const chosen = first.film?.plots.length && (await pick("Show or hide a plot", first.film.plots.map(option)));
+    const chosen =
+      first.film?.plots.length && (await pick("Show or hide a plot", first.film.plots.map(option)));
     if (chosen) plots.toggle(chosen.plot);
     for (const deck of decks) deck.timeline.plots.build();
   }
 
   const play = h("button.btn.primary.square", { onclick: toggle });
-  const speeds = SPEEDS.map((speed) => h("button", { onclick: () => setSpeed(speed) }, `${speed}×`));
+  const speeds = SPEEDS.map((speed) =>
+    h("button", { onclick: () => setSpeed(speed) }, `${speed}×`),
+  );
   function showPace() {
     fill(play, icon(playing() ? "pause" : "play")).ariaLabel = playing() ? "Pause" : "Play";
     speeds.forEach((button, n) => (button.ariaPressed = SPEEDS[n] === first.speed));
@@ -59,7 +65,11 @@ export function transport(decks, middle) {
   setSpeed(SPEEDS.find((speed) => speed === recall("speed")) ?? 1);
 
   const zoomButton = (text, label, factor) =>
-    h("button.btn.ghost.square", { onclick: () => zoom(factor), title: label, "aria-label": label }, text);
+    h(
+      "button.btn.ghost.square",
+      { onclick: () => zoom(factor), title: label, "aria-label": label },
+      text,
+    );
   const element = h(
     "div.transport",
     iconButton("back", "Previous frame", () => step(-1)),
@@ -74,11 +84,16 @@ export function transport(decks, middle) {
   const keys = [
     [[" "], "Play or pause", toggle],
     [["ArrowLeft", "ArrowRight"], "One frame", (n) => step(n ? 1 : -1)],
-    [["Shift+ArrowLeft", "Shift+ArrowRight"], "One second", (n) => leap(n ? 1 : -1)],
+    [["Shift+ArrowLeft", "Shift+ArrowRight"], "One second", (n) => leap(n ? 1 : -1), ["Shift+← →"]],
     [["ArrowUp", "ArrowDown"], "Previous or next mark", (n) => each((p) => toMark(p, n))],
     [["Home", "End"], "First or last row", toEnd],
     [[",", "."], "Slower or faster", (n) => faster(n ? 1 : -1)],
-    [["-", "+", "0", "="], "Zoom out, in, or to fit", (n) => zoom([0.5, 2, 0, 2][n]), ["-", "+", "0"]],
+    [
+      ["-", "+", "0", "="],
+      "Zoom out, in, or to fit",
+      (n) => zoom([0.5, 2, 0, 2][n]),
+      ["-", "+", "0"],
+    ],
     [DIGITS, "One camera, large", camera, ["1–9"]],
     [["Shift+P"], "Show or hide a plot", choosePlots],
   ];
@@ -88,7 +103,9 @@ export function transport(decks, middle) {
 /** To the next of `times` in either direction. Gives that time. */
 export function toNext(player, times, forwards) {
   const sorted = times.filter((ns) => ns !== null).sort((a, b) => (forwards ? a - b : b - a));
-  const found = sorted.find((ns) => (player.film.from(ns) - player.position) * (forwards ? 1 : -1) > 0);
+  const found = sorted.find(
+    (ns) => (player.film.from(ns) - player.position) * (forwards ? 1 : -1) > 0,
+  );
   if (found !== undefined) player.goTo(found);
   return found;
 }
