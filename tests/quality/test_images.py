@@ -207,3 +207,23 @@ def test_against_other_episodes(campaign):
     assert said(rearranged) == []
     assert said(None, lambda position: from_above(position, seed=1)) == []
     assert ("images.blurred", "fail") in said(blur(4))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "shape", "kind"),
+    [
+        ("mono8", (1, 1), "u1"),
+        ("mono16", (3, 900), "u2"),
+        ("32FC1", (48, 64), "f4"),
+        ("bayer_rggb8", (48, 64), "u1"),
+        ("yuv422", (48, 63, 2), "u1"),
+        ("rgba8", (700, 5, 4), "u1"),
+    ],
+)
+def test_odd_frames_break_no_check(campaign, encoding, shape, kind):
+    def make(number, _, stamp_ns):
+        pixels = np.random.default_rng(number).integers(0, 60_000, shape).astype(kind)
+        return raw_image(stamp_ns, pixels, encoding)
+
+    found = judged(campaign, arm() | {"top": Source(make)}, seconds=1)
+    assert "gate.error" not in [each[0] for each in found]

@@ -205,3 +205,10 @@ def test_stretches_give_back_their_flags(flags):
         assert not again[max(first - 1, 0)]
         again[first:end] = True
     assert again.tolist() == flags
+
+
+def test_a_follower_may_take_its_time_to_a_goal(campaign):
+    streams = arm(
+        lambda at: np.full(3, 1.5 * (at > 0.9)), lambda at: np.full(3, np.clip(at - 1, 0, 1.5))
+    )
+    assert "fail" not in {each[1] for each in judged(campaign, streams)}

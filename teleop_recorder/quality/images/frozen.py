@@ -6,6 +6,7 @@ something, from the pictures on either side of it or from the witnesses.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ _ADVICE = "Check the camera's cable and USB bandwidth, and its driver's log."
 _HABIT = 6
 """This many short stalls are how the camera works, and not each a fault."""
 _STALL_S = 0.6
+_PLAIN_CHANGE = 0.4
+"""More than a far-off finger or a glint makes, which can move unseen amid the noise."""
 
 
 class Sides(NamedTuple):
@@ -38,11 +41,12 @@ class Sides(NamedTuple):
     goes_on: bool
 
 
-def sides(peak: Floats, change: Floats, run: Stretch) -> Sides:
+def sides(peak: Floats, change: Floats, run: Stretch, least: float) -> Sides:
+    """The first new picture must have a `change` of at least `least` to count."""
     first, end = run
     before, after = peak[max(first - 2, 1) : first], peak[end + 1 : end + 3]
     halts = len(before) > 0 and bool(before[-1] > BRISK and np.all(before > STILL))
-    if end >= len(peak) or not peak[end] > BRISK:
+    if end >= len(peak) or not (peak[end] > BRISK and change[end] >= least):
         return Sides(halts, False, False, False)
     then = np.nanmax(change[end + 1 : end + 3], initial=0)
     leaps = change[end] > 1.6 * then + 0.01
@@ -53,38 +57,41 @@ def frozen_colour(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
     peak, change = footage.values("peak"), footage.values("change")
     # Black or blank frames are all alike, and are reported as what they are.
     visible = ~badly_exposed(footage) & ~footage.broken
-    same, still = footage.survey["same"] & visible, _unchanged(peak, change) & visible
+    same = footage.survey["same"] & visible
+    still = _unchanged(peak, change) & visible & ~footage.survey["crept"]
     stalls = [
         (first, end)
         for first, end in stretches(still)
         if footage.seconds(end - first) <= _STALL_S and _is_stall(peak, first, end)
     ]
-    habit = len(stalls) >= _HABIT
-    if habit:
+    if habit := len(stalls) >= _HABIT:
         yield from _stuttering(footage, stalls)
 
     noisy = _is_noisy(footage, same, still)
-    follows: bool | None = None
+    follows = cache(lambda: witnesses.follows_arms(footage, _longest(still)))
+    carried = footage.camera.view == "wrist" or footage.camera.pose
     found = np.zeros(len(same), bool)
     for identical, flags in ((True, same), (False, still)):
-        for run in stretches(flags, least=2):
-            first, end = run
+        for first, end in stretches(flags, least=2):
+            run, sure = (first, end), identical and noisy
             if not footage.judged[first:end].any() or found[first:end].any():
                 continue
-            sure = identical and noisy
             if habit and not sure and footage.seconds(end - first) <= _STALL_S:
                 continue
-            why = _evidence(footage, witnesses, run, sides(peak, change, run), identical, sure)
-            if not why and witnesses.all_arms_moved(footage, run) and not habit:
-                follows = (
-                    witnesses.follows_arms(footage, _longest(still)) if follows is None else follows
-                )
-                carried = footage.camera.view == "wrist" or footage.camera.pose
-                if (carried and (identical or follows)) or (follows and _ends_in_leap(peak, end)):
-                    why = "while the arm moves"
+            least = (
+                0 if identical else _PLAIN_CHANGE * (1 if footage.too_long(end - first) else 0.5)
+            )
+            around, moved = sides(peak, change, run, least), witnesses.anything_moved(footage, run)
+            why = _evidence(footage, run, around, moved, identical, sure)
+            if not why and identical and witnesses.mate_saw_motion(footage, run):
+                why = "while its stereo mate sees motion"
+            if not why and witnesses.all_arms_moved(footage, run):
+                told = carried and (around.resumes or (identical and not habit))
+                missed = carried or around.leaps or end == len(same)
+                why = "while the arm moves" * bool(told or (missed and not habit and follows()))
             if why or (sure and end - first > 2):
                 found[first:end] = True
-                yield _finding(footage, run, identical, why)
+                yield _finding(footage, run, identical, why, may_fail=sure or moved is not False)
 
 
 def frozen_depth(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
@@ -105,19 +112,19 @@ def frozen_depth(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
 
 
 def _evidence(
-    footage: Footage, witnesses: Witnesses, run: Stretch, around: Sides, identical: bool, sure: bool
+    footage: Footage, run: Stretch, around: Sides, moved: bool | None, identical: bool, sure: bool
 ) -> str:
+    """`sure`: the camera is too noisy for any true frame to repeat as these do."""
     first, end = run
     if around.leaps and around.halts:
         return "and then leaps"
-    moved = witnesses.anything_moved(footage, run)
     if moved is False:
         return ""
     if around.leaps and (around.goes_on or sure):
         return "and then leaps"
     if around.halts and (around.resumes or sure):
         return "in the middle of a motion"
-    if (sure and moved) or (identical and witnesses.mate_saw_motion(footage, run)):
+    if sure and moved:
         return "while the scene moves"
     whole = footage.judged[first:end].sum() >= footage.judged.sum() - 1
     if whole and footage.seconds(end - first) >= 1 and (identical or moved):
@@ -182,7 +189,3 @@ def _longest(flags: Flags) -> Flags:
     first, end = max(stretches(flags), key=lambda run: run[1] - run[0])
     kept[first:end] = True
     return kept
-
-
-def _ends_in_leap(peak: Floats, end: int) -> bool:
-    return end >= len(peak) or bool(peak[end] > 2 * BRISK)

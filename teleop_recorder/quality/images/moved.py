@@ -23,8 +23,7 @@ def within_episode(footage: Footage) -> Iterator[Finding]:
     if not len(keys) or np.mean(shifts < limit / 2) < 0.6:
         return
     if survey["scene"].size:
-        measures = footage.subject.measures.setdefault("images", {}).setdefault(footage.name, {})
-        measures["scene"] = viewpoint.packed(survey["scene"])
+        footage.measures["scene"] = viewpoint.packed(survey["scene"])
     frames, change = footage.track.frames, np.nan_to_num(footage.values("change"))
     assert frames is not None
     for key in np.flatnonzero(shifts > limit).tolist():

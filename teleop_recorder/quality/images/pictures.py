@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from teleop_recorder.align.result import Flags
+from teleop_recorder.align.sampling import Floats
 from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.images.stream import Footage
 
@@ -12,6 +13,7 @@ BLUR_ADVICE = "Clean the lens, focus it and turn autofocus off; with more light,
 HEAVY_BLUR = 1.25
 """Times `blur_width`."""
 _BLANK = 6
+_RISE = 0.3
 _LASTING_S = 1.0
 
 
@@ -64,15 +66,16 @@ def exposure(footage: Footage) -> Iterator[Finding]:
         yield footage.finding("images.black", fails, (first, end), text, darkest, advice)
 
     # A white table is always white, and a wrist camera may come close to something that is.
-    lost = white > 0.9
-    if footage.fixed:
-        lost |= white > max(limits.blown_share, footage.usual(white, 0.1) + 0.4)
-    lost &= (white > 0.98) | (white > footage.usual(white, 0.1) + 0.3)
+    risen = white > max(limits.blown_share, footage.usual(white, 0.1) + _RISE)
     for first, end in footage.runs(blown):
         worst = float(np.nanmax(white[first:end]))
         text = f"{worst:.0%} of the picture is saturated, for {{length}}"
         advice = "Lower the exposure or the gain, or keep lamps and windows out of view."
-        fails = footage.too_long(lost[first:end].sum())
+        sudden = any(
+            white[inner] > white[outer] + _RISE for inner, outer in _edges(white, first, end)
+        )
+        lost = (white[first:end] > 0.98) | (risen[first:end] & (footage.fixed or sudden))
+        fails = footage.too_long(lost.sum())
         yield footage.finding("images.blown_out", fails, (first, end), text, worst, advice)
 
     contrast = footage.values("contrast")
@@ -101,17 +104,14 @@ def blurred(footage: Footage) -> Iterator[Finding]:
     usual, sharp = footage.usual(width), footage.usual(width, 0.1)
     if np.isnan(usual):
         return
-    footage.subject.measures.setdefault("images", {}).setdefault(footage.name, {})["width"] = round(
-        usual, 2
-    )
+    footage.measures["width"] = round(usual, 2)
     soft = width > min(limits.blur_width, max(limits.blur_ratio * usual, 0.7 * limits.blur_width))
     heavy = (width > HEAVY_BLUR * limits.blur_width) & (width > limits.blur_ratio**2 * sharp)
     for first, end in footage.runs(soft):
         worst, seconds = float(np.nanmedian(width[first:end])), footage.seconds(end - first)
         # A camera that is carried blurs when it moves fast or comes close, as it will for a policy.
         sudden = any(
-            0 <= outer < len(width) and width[inner] > 1.2 * width[outer]
-            for inner, outer in ((first, first - 1), (end - 1, end))
+            width[inner] > 1.2 * width[outer] for inner, outer in _edges(width, first, end)
         )
         lasting = seconds >= _LASTING_S and worst > limits.blur_width
         if not (footage.fixed or lasting or (sudden and end - first > 1)):
@@ -120,6 +120,12 @@ def blurred(footage: Footage) -> Iterator[Finding]:
         text = f"it is blurred for {{length}}: its sharpest edges are {worst:.1f} pixels wide"
         text += f", against {sharp:.1f} elsewhere" * (worst > 1.2 * sharp)
         yield footage.finding("images.blurred", fails, (first, end), text, worst, BLUR_ADVICE)
+
+
+def _edges(values: Floats, first: int, end: int) -> list[tuple[int, int]]:
+    """The frames just inside and just outside each end of a run."""
+    pairs = (first, first - 1), (end - 1, end)
+    return [(inner, outer) for inner, outer in pairs if 0 <= outer < len(values)]
 
 
 def empty_depth(footage: Footage) -> Iterator[Finding]:

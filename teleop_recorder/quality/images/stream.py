@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from teleop_recorder.align.result import Flags, Times
+from teleop_recorder.align.result import Flags
 from teleop_recorder.align.sampling import Floats, Ticks
 from teleop_recorder.align.track import Track
 from teleop_recorder.config.camera import Camera
@@ -40,6 +41,10 @@ class Footage:
     def fixed(self) -> bool:
         return is_fixed(self.subject.rig, self.camera)
 
+    @property
+    def measures(self) -> dict[str, Any]:
+        return self.subject.measures.setdefault("images", {}).setdefault(self.name, {})
+
     @cached_property
     def period_ns(self) -> int:
         received = self.track.received_ns
@@ -73,11 +78,6 @@ class Footage:
         broken = self.survey["corrupt"].copy()
         broken[list(self.track.problems)] = True
         return broken
-
-    @cached_property
-    def edges_ns(self) -> Times:
-        """When each frame is first shown, and at the end, when the last is no longer."""
-        return np.append(self.track.times_ns, self.track.times_ns[-1] + self.period_ns)
 
     def values(self, name: str) -> Floats:
         """NaN where a frame is broken."""

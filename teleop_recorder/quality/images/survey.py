@@ -35,10 +35,13 @@ def survey_colour(frames: Frames, rate_hz: float, fixed: bool) -> Arrays:
     """`same`, `corrupt`, the fields of `Look`, and each frame against the one before:
 
     `peak` and `change` are the largest and the mean difference of their thumbnails, and `grain` is
-    the share of pixels that differ at all. Of a fixed camera, also what `viewpoint.Watch` gives.
+    the share of pixels that differ at all. At a `crept` frame, steps that each look like noise have
+    added up to a change. Of a fixed camera, also what `viewpoint.Watch` gives.
     """
     same, corrupt, usable = _read_bytes(frames)
-    table = {name: np.full(len(frames), np.nan, np.float32) for name in Look._fields + _STEPS}
+    table = {
+        name: np.full(len(frames), np.nan, np.float32) for name in (*Look._fields, *_STEPS, "crept")
+    }
     fresh = np.flatnonzero(usable & ~same)
     codec = frames.known_formats[frames.format_ids[fresh[0]]].codec if len(fresh) else "raw"
     wanted = math.ceil(np.median(frames.places[:, 2]) / _BYTES_A_FRAME.get(codec, 8000))
@@ -61,7 +64,8 @@ def survey_colour(frames: Frames, rate_hz: float, fixed: bool) -> Arrays:
         seen = np.union1d(seen, again)
         seen = seen[~corrupt[seen]]
 
-    filled = _filled(table, seen, same)
+    crept = table.pop("crept") > 0
+    filled = _filled(table, seen, same) | {"crept": crept}
     return {"same": same, "corrupt": corrupt, **filled, **watch.finish()}
 
 
@@ -125,13 +129,14 @@ def _compare(
     frames: Frames, chosen: Index, opens: Flags, table: Arrays, corrupt: Flags
 ) -> Iterator[tuple[int, Grey, Look]]:
     """Fill in `table`. Each frame is set against the one chosen before it, unless it `opens`."""
-    before: tuple[Grey, Grey] | None = None
+    before: tuple[Grey, Grey, Grey] | None = None
     for number, first, picture in zip(chosen.tolist(), opens.tolist(), frames[chosen], strict=True):
         before = None if first else before
         if (small := _decoded(picture)) is None:
             corrupt[number] = True
             continue
         thumbnail = pixels.shrunk(small, 4 if small.shape[1] > 160 else 2)
+        anchor = thumbnail
         if before and before[0].shape == small.shape:
             difference = cv2.absdiff(thumbnail, before[1])
             table["peak"][number] = difference.max()
@@ -140,7 +145,12 @@ def _compare(
                 0
             ]
             table["grain"][number] = cv2.countNonZero(cv2.absdiff(small, before[0])) / small.size
-        before = small, thumbnail
+            if table["peak"][number] <= 2 * STILL:
+                if cv2.norm(thumbnail, before[2], cv2.NORM_INF) > 2 * STILL:
+                    table["crept"][number] = 1
+                else:
+                    anchor = before[2]
+        before = small, thumbnail, anchor
         if np.isnan(table["level"][number]):
             look = pixels.look(small, thumbnail)
             for name, value in zip(Look._fields, look, strict=True):

@@ -45,7 +45,7 @@ def inspect(subject: Subject) -> Iterator[Finding]:
         found = _values(subject, motion, follower.lag_s)
         yield from found
         yield from values.beyond_limits(subject, motion)
-        yield from _unexplained(follower.findings(subject), found, "motion.stuck")
+        yield from _unexplained(follower.findings(subject), found)
         if follower.body:
             joint, error, seconds = follower.worst()
             if not marked_as_failure(subject, *seconds):
@@ -67,8 +67,8 @@ def compare(report: Report, peers: Sequence[Report], limits: Quality) -> Iterato
         known = [each[key]["value"] for each in others if key in each]
         if len(known) < limits.motion.min_peers or own["value"] < _LEAST[kind]:
             continue
-        # A glitch makes an episode rough too, and has been reported as what it is.
-        if said & {("motion.jump", stream), ("motion.stuck", stream)}:
+        # A fault makes an episode rough too, and has been reported as what it is.
+        if any((f"motion.{each}", stream) in said for each in ("jump", "stuck", "tracking")):
             continue
         usual = median(known)
         spread = 1.48 * median(abs(each - usual) for each in known)
@@ -90,12 +90,12 @@ def _values(subject: Subject, motion: ArmMotion, lag_s: float) -> list[Finding]:
     measured = motion.of("state", "pose")
     stuck = [each for trace in measured for each in values.stuck(subject, motion, trace, lag_s)]
     leaps = (each for trace in motion.traces for each in values.leaps(subject, motion, trace))
-    return [*stuck, *_unexplained(leaps, stuck, "motion.stuck")]
+    return [*stuck, *_unexplained(leaps, stuck)]
 
 
-def _unexplained(new: Iterator[Finding], found: list[Finding], check: str) -> Iterator[Finding]:
-    """Those that do not merely follow from a finding of `check` that is at least as grave."""
-    causes = [each for each in found if each.check == check]
+def _unexplained(new: Iterator[Finding], found: list[Finding]) -> Iterator[Finding]:
+    """Those that do not merely follow from a stuck stream, in a finding at least as grave."""
+    causes = [each for each in found if each.check == "motion.stuck"]
     for each in new:
         assert each.start_ns is not None and each.end_ns is not None
         if not any(

@@ -3,11 +3,13 @@
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
+from teleop_recorder.align.result import Flags
 from teleop_recorder.align.sampling import Floats
 from teleop_recorder.quality.motion.traces import RATE_HZ
 
 _LAGS_S = (-0.5, 1.0)
 _SLACK_S = 0.1
+_TRAVEL_S = 3
 _MOST_POINTS = 1500
 
 
@@ -40,6 +42,13 @@ def errors(commands: Floats, states: Floats, lag: float) -> Floats:
     # These answer commands from outside the time that is known.
     error[:behind] = error[len(error) - ahead :] = 0
     return np.asarray(error)
+
+
+def on_the_way(commands: Floats, step: float) -> Flags:
+    """The seconds after a command leaps by `step`, as a goal does, in which a joint travels."""
+    leaps = (np.abs(np.diff(commands, axis=0, prepend=commands[:1])) > step).any(axis=1)
+    size = round(_TRAVEL_S * RATE_HZ) | 1
+    return np.asarray(maximum_filter1d(leaps, size, origin=size // 2, mode="constant"))
 
 
 def sustained(error: Floats, seconds: float) -> Floats:

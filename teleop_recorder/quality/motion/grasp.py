@@ -32,6 +32,8 @@ def is_grasp(segment: Segment) -> bool:
 def contradicted(subject: Subject, motions: list[ArmMotion]) -> Iterator[Finding]:
     grippers = _grippers(motions)
     timeline, (start_ns, end_ns) = subject.timeline, subject.span
+    streams = {stream for stream, _ in grippers}
+    traces = [each for motion in motions for each in motion.traces if each.stream in streams]
     holding = False
     for segment in timeline.segments if grippers else ():
         # "Grasp it" and then "Pick it up" close the gripper once.
@@ -44,6 +46,8 @@ def contradicted(subject: Subject, motions: list[ArmMotion]) -> Iterator[Finding
         if last_ns == end_ns and timeline.ended_as not in ("success", "recovered"):
             continue
         rows = rows_of((first_ns - start_ns) / 1e9, (last_ns - start_ns) / 1e9)
+        if not all(each.known[rows].mean() > 0.7 for each in traces if each.known[rows].size):
+            continue
         moves = np.max([_moves(values, rows) for _, values in grippers], axis=0)
         stream, span = grippers[0][0], (first_ns, last_ns)
         if moves.max() >= _SHARE_OF_TRAVEL:

@@ -1,6 +1,6 @@
 """What the motion checks share: times in seconds become a finding's, and failures excuse."""
 
-from teleop_recorder.quality.finding import Finding
+from teleop_recorder.quality.finding import Finding, Severity
 from teleop_recorder.quality.subject import Subject
 
 _REACTION_S = 2
@@ -18,8 +18,8 @@ def finding(
     advice: str,
 ) -> Finding:
     start_ns, end_ns = (subject.span[0] + round(each * 1e9) for each in seconds)
-    severity = "fail" if fails else "warn"
-    return Finding(f"motion.{check}", severity, stream, text, start_ns, end_ns, value, advice)  # type: ignore[arg-type]
+    severity: Severity = "fail" if fails else "warn"
+    return Finding(f"motion.{check}", severity, stream, text, start_ns, end_ns, value, advice)
 
 
 def marked_as_failure(subject: Subject, first_s: float, last_s: float) -> bool:

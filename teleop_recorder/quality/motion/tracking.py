@@ -11,10 +11,11 @@ from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.motion import following
 from teleop_recorder.quality.motion.judging import finding, marked_as_failure
 from teleop_recorder.quality.motion.traces import RATE_HZ, ArmMotion, Column, travel
-from teleop_recorder.quality.stretches import stretches
+from teleop_recorder.quality.stretches import Stretch, stretches
 from teleop_recorder.quality.subject import Subject
 
 _LASTS_S, _FAILS_S = 0.3, 0.5
+_GOAL_RAD = 0.4
 ADVICE = "Check the follower's power, gains and load. If it was blocked, mark a failure there."
 
 
@@ -41,6 +42,7 @@ class Follower:
             states = np.column_stack([each.state for each in self.body])
             self.lag_s = following.lag_s(commands, states)
             known = np.column_stack([each.known for each in self.body])
+            known &= ~following.on_the_way(commands, _GOAL_RAD)[:, None]
             errors = following.errors(commands, states, self.lag_s) * known
             self.errors = following.sustained(errors, _LASTS_S)
 
@@ -53,7 +55,7 @@ class Follower:
 
     def findings(self, subject: Subject) -> Iterator[Finding]:
         for joint, error in zip(self.body, self.errors.T, strict=True):
-            yield from self._astray(subject, joint, error)
+            yield from list(self._astray(subject, joint, error)) or self._seized(subject, joint)
         for joint in self._tools:
             yield from _dead_gripper(subject, joint)
         if not -0.1 < self.lag_s <= subject.limits.motion.lag_s:
@@ -85,6 +87,14 @@ class Follower:
             value = worst * column.unit
             yield finding(subject, "tracking", fails, joint.stream, text, seconds, value, advice)
 
+    def _seized(self, subject: Subject, joint: Joint) -> Iterator[Finding]:
+        """One joint stands quite still, though its command never strays far enough to count."""
+        lag = round(max(self.lag_s, 0.1) * RATE_HZ)
+        for first, end in _standstills(joint):
+            asked = travel(joint.command[first : max(end - lag, first)])
+            if asked > 0.6 * subject.limits.motion.tracking_rad:
+                yield _not_moving(subject, joint, (first, end), may_fail=False)
+
 
 def _joints(motion: ArmMotion) -> Iterator[Joint]:
     measured = motion.of("state", "pose") if motion.arm.cartesian else motion.of("state")
@@ -102,14 +112,20 @@ def _dead_gripper(subject: Subject, joint: Joint) -> Iterator[Finding]:
     """An object stops a gripper on one side only, so it must answer commands on the other."""
     if (whole := travel(joint.command)) < 0.2:
         return
-    resting = (np.abs(np.diff(joint.state)) < 1e-6) & joint.known[1:]
-    for first, end in stretches(resting, least=RATE_HZ):
+    for first, end in _standstills(joint):
         asked = joint.command[first : end - round(_FAILS_S * RATE_HZ)] - joint.state[first]
         both_ways = min(asked.max(), -asked.min()) > 0.2 * whole
-        if both_ways or (end - first > 0.95 * len(resting) and travel(asked) > 0.5):
-            seconds = first / RATE_HZ, end / RATE_HZ
-            length_s = seconds[1] - seconds[0]
-            text = f"{joint.column.name} does not move for {length_s:.1f} s while its command does"
-            advice = "Check the gripper's motor and its overload protection."
-            fails = not marked_as_failure(subject, *seconds)
-            yield finding(subject, "stuck", fails, joint.stream, text, seconds, length_s, advice)
+        if both_ways or (end - first > 0.95 * len(joint.state) and travel(asked) > 0.5):
+            yield _not_moving(subject, joint, (first, end), may_fail=True)
+
+
+def _standstills(joint: Joint) -> list[Stretch]:
+    return stretches((np.abs(np.diff(joint.state)) < 1e-6) & joint.known[1:], least=RATE_HZ)
+
+
+def _not_moving(subject: Subject, joint: Joint, run: Stretch, may_fail: bool) -> Finding:
+    seconds, length_s = (run[0] / RATE_HZ, run[1] / RATE_HZ), (run[1] - run[0]) / RATE_HZ
+    text = f"{joint.column.name} does not move for {length_s:.1f} s while its command does"
+    advice = "Check its motor and its overload protection. If it was blocked, mark a failure."
+    fails = may_fail and not marked_as_failure(subject, *seconds)
+    return finding(subject, "stuck", fails, joint.stream, text, seconds, length_s, advice)

@@ -130,7 +130,7 @@ def _moved_meanwhile(
     names = {trace.columns[place].name for place in trace.body}
     for other in motion.traces:
         if other.role == "action" and other.streamed:
-            rows = rows_of(first_s, last_s - max(lag_s, 0.05))
+            rows = rows_of(first_s - max(lag_s - 0.1, 0), last_s - max(lag_s, 0.05))
             places = [n for n in other.body if other.columns[n].name in names]
             least = _WITNESSED_RAD if noisy else _COMMANDED_RAD
         elif {other.role, trace.role} == {"state", "pose"}:
