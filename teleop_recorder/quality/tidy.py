@@ -29,35 +29,38 @@ def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 def _merged(kind: list[Finding]) -> list[Finding]:
     """Neighbours become one, in the words of the longest."""
-    merged: list[Finding] = []
-    longest_ns = 0
+    groups: list[list[Finding]] = []
+    reach_ns = 0
     for each in in_order(dict.fromkeys(kind)):
-        if each.start_ns is None or each.end_ns is None:
-            merged.append(each)
-            continue
-        last, length_ns = merged[-1] if merged else each, each.end_ns - each.start_ns
-        near = last.touches(each.start_ns - _SAME_FAULT_NS, each.end_ns)
-        if merged and near and last.end_ns is not None and last.severity == each.severity:
-            spoken = each if length_ns > longest_ns else last
-            end_ns = max(last.end_ns, each.end_ns)
-            merged[-1] = replace(spoken, start_ns=last.start_ns, end_ns=end_ns)
-            longest_ns = max(longest_ns, length_ns)
+        is_near = each.start_ns is not None and each.start_ns - _SAME_FAULT_NS < reach_ns
+        if groups and is_near and groups[-1][0].severity == each.severity:
+            groups[-1].append(each)
+            reach_ns = max(reach_ns, each.end_ns or 0)
         else:
-            merged.append(each)
-            longest_ns = length_ns
-    return merged
+            groups.append([each])
+            reach_ns = each.end_ns or 0
+    return [_as_one(sorted(group, key=_weight)) for group in groups]
 
 
 def _capped(kind: list[Finding]) -> list[Finding]:
     """The longest stand as they are, and one more bounds the rest."""
-    if len(kind) <= MOST_OF_A_KIND:
-        return kind
-    kind = sorted(kind, key=lambda f: (f.severity != "fail", (f.start_ns or 0) - (f.end_ns or 0)))
+    kind = sorted(kind, key=_weight)
     kept, rest = kind[: MOST_OF_A_KIND - 1], kind[MOST_OF_A_KIND - 1 :]
-    summary = replace(
-        rest[0],
-        message=f"{rest[0].message}; and {len(rest) - 1} more like it",
-        start_ns=min((each.start_ns for each in rest if each.start_ns is not None), default=None),
-        end_ns=max((each.end_ns for each in rest if each.end_ns is not None), default=None),
+    return [*kept, _as_one(rest)] if rest else kept
+
+
+def _weight(finding: Finding) -> tuple[bool, int]:
+    """The gravest and longest sorts first."""
+    return finding.severity != "fail", (finding.start_ns or 0) - (finding.end_ns or 0)
+
+
+def _as_one(group: list[Finding]) -> Finding:
+    first = group[0]
+    if len(group) == 1:
+        return first
+    return replace(
+        first,
+        message=f"{first.message}; and {len(group) - 1} more like it",
+        start_ns=min((each.start_ns for each in group if each.start_ns is not None), default=None),
+        end_ns=max((each.end_ns for each in group if each.end_ns is not None), default=None),
     )
-    return [*kept, summary]

@@ -9,7 +9,7 @@ from teleop_recorder.align.series import Series
 from teleop_recorder.align.timebase import MS
 from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.subject import Subject
-from teleop_recorder.quality.timing.common import gravest, spells
+from teleop_recorder.quality.timing.common import SAME_SPELL_NS, gravest, spells
 
 LOSS_ADVICE = "Check its cable, its driver and the machine's load; `teleop doctor` shows its rate."
 _FEWEST_STEPS = 8
@@ -32,7 +32,8 @@ def inspect(subject: Subject, series: Series) -> Iterator[Finding]:
         length_ms = (until_ns - since_ns) / MS
         # The usual wait of a stream that is slower than it should be is no fault of its own.
         usual = slow and period_ns and length_ms * MS < 1.5 * period_ns
-        part_of_loss = any(each.touches(since_ns, until_ns) for each in losses)
+        around = since_ns - SAME_SPELL_NS, until_ns + SAME_SPELL_NS
+        part_of_loss = any(each.touches(*around) for each in losses)
         if length_ms > limits.gap_fail_ms or not (
             length_ms <= limits.gap_warn_ms or usual or part_of_loss
         ):
