@@ -66,8 +66,10 @@ def long_take(seed, seconds):
 def timed(campaign):
     """Wall and CPU seconds, and the episodes' reports."""
     before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    done = subprocess.run([TELEOP, "check", campaign.root, "--json"], stdout=subprocess.PIPE)
+    done = subprocess.run([TELEOP, "check", campaign.root, "--json"], capture_output=True)
     wall, after = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+    if done.returncode not in (0, 1):
+        raise SystemExit(done.stderr.decode())
     reports = json.loads(done.stdout)["episodes"]
     unjudged = {"gate.error", "integrity.unreadable", "rows.refused"}
     if skipped := [f for each in reports for f in each["findings"] if f["check"] in unjudged]:
