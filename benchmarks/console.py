@@ -132,6 +132,8 @@ def measure(load, seconds, count):
         cost = costs(process, seconds)
         rate = page.evaluate("drawn") / seconds / CAMERAS
         print(f"  one viewer: {cost}; {rate:.1f} frames a second from each camera")
+        if load == "raw":
+            return  # presses need an episode, which would fill gigabytes
         for name, times in presses(studio, page, count).items():
             median, high = np.percentile(times, [50, 95])
             print(f"  {name}: median {median:.0f} ms, p95 {high:.0f} ms, worst {max(times):.0f} ms")
