@@ -1,1 +1,1 @@
-from tests.export.conftest import campaign, colours, mixed, out  # noqa: F401
+from tests.export.conftest import annotated, campaign, colours, mixed, out  # noqa: F401

@@ -4,8 +4,9 @@ import h5py
 import numpy as np
 import pytest
 
+from teleop_recorder.align.latency.measure import measure
+from teleop_recorder.align.latency.pooling import Pooled
 from teleop_recorder.campaign.latency import FILE_NAME, calibrations, saved_latencies
-from tests.export.readers import decode
 from tests.latency import scenes
 from tests.support import synthetic as s
 from tests.support.process import teleop
@@ -39,8 +40,8 @@ def test_saving_gives_an_earlier_episodes_rows_the_state_that_their_frames_show(
     def mismatch(out):
         teleop("export", campaign.root, out, "--format", "hdf5")
         with h5py.File(next(out.rglob("episode_0.hdf5"))) as file:
-            corners = [decode(each)[3, 3, 0] for each in file["observations/images/wrist"]]
-            return np.abs((np.array(corners) - 128.0) / 90 - file["observations/qpos"][:, 0]).max()
+            corners = file["observations/images/wrist"][:, 3, 3, 0]
+            return np.abs((corners - 128.0) / 90 - file["observations/qpos"][:, 0]).max()
 
     scenes.add(campaign, 100, stamped, seconds=4, noise=0)
     assert mismatch(tmp_path / "before") > 0.15
@@ -76,6 +77,14 @@ def test_nothing_is_saved_that_is_not_known_and_steady(campaign, options, why):
     assert why in result.stderr
     assert json.loads(result.stdout)["saved"] is None
     assert not (campaign.root / FILE_NAME).exists()
+
+
+def test_a_stereo_pair_stays_in_step_when_only_one_half_is_known(campaign):
+    mate = {"topic": "/right/compressed", "stereo_with": "wrist"}
+    rig = scenes.RIG | {"cameras": scenes.RIG["cameras"] | {"right": mate}}
+    episode = scenes.add(campaign, 70, rig=rig, seconds=4, streams={"right": None})
+    cameras = Pooled([measure(episode)]).calibration().cameras
+    assert cameras["right"].latency_ns == cameras["wrist"].latency_ns == pytest.approx(7e7, abs=2e6)
 
 
 def test_bad_input_is_named(campaign):

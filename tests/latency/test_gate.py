@@ -1,12 +1,19 @@
-import pytest
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from teleop_recorder.align.latency.measure import Meter
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from teleop_recorder.align.latency.measure import Meter, measure
 from teleop_recorder.campaign.latency import save_calibration
 from teleop_recorder.config.quality import Quality
 from teleop_recorder.quality import gate, latency
 from teleop_recorder.quality.subject import Subject
 from tests.latency import scenes
 from tests.latency.test_saved import saved
+from tests.support import synthetic as s
 
 
 def said(findings):
@@ -48,6 +55,30 @@ def test_what_cannot_be_measured_is_not_held_against_it(campaign, motion):
     episode = scenes.add(campaign, 70, motion=motion)
     save_calibration(campaign.root, saved(70, episode.id))
     assert not list(latency.inspect(Subject.of(episode)))
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=15)
+@given(
+    rate=st.sampled_from([0.2, 2, 7, 30]),
+    joint_rate=st.sampled_from([0.3, 4, 10, 60]),
+    size=st.sampled_from([(1, 1), (9, 200), (16, 12), (64, 48)]),
+    kind=st.sampled_from(["jpeg", "raw", "depth"]),
+    gap_at=st.floats(0, 9),
+    spoilt=st.sampled_from([0, np.nan, np.inf, 1e6]),
+)
+def test_odd_streams_give_no_finding_and_no_error(rate, joint_rate, size, kind, gap_at, spoilt):
+    wander = scenes.wander()
+    joints = s.joints(
+        motion=lambda at: wander(at) + (spoilt if at > gap_at else 0), rate=joint_rate
+    )
+    width, height = size
+    camera = s.camera(kind, (width, max(height, 2)), rate=rate, drop=[(gap_at, gap_at + 1)])
+    with TemporaryDirectory() as folder:
+        campaign = s.make_campaign(Path(folder, "campaign"))
+        episode = scenes.add(campaign, streams={"main.state": joints, "wrist": camera})
+        assert not list(latency.inspect(Subject.of(episode)))
+        assert measure(episode).cameras["wrist"].lag_ms is None
 
 
 def test_the_limits_can_be_set(campaign):

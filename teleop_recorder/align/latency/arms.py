@@ -54,7 +54,7 @@ def _jackknife(partial: Floats) -> Floats:
 
 def _joint(seen: Curve, sent: Curve, range_s: float) -> _Joint | str:
     half = round((range_s + GUARD_S) / _STEP_S)
-    lags = np.arange(-half, half + 1) * _STEP_S
+    lags = np.linspace(-half * _STEP_S, half * _STEP_S, 2 * half + 1)
     x = sent.at(seen.times_s - lags[:, None]).reshape(len(lags), _PARTS, -1) - sent.values.mean()
     y = seen.values.reshape(1, _PARTS, -1) - seen.values.mean()
     means = np.array(np.broadcast_arrays(*(v.mean(axis=2) for v in (x, y, x * x, y * y, x * y))))

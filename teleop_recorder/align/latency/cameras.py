@@ -14,6 +14,9 @@ from teleop_recorder.align.latency.tracking import Grey, fresh, picture_steps, s
 from teleop_recorder.align.sampling import Floats
 from teleop_recorder.bags.frames import Frames
 
+_REPEATING_S = 0.05
+"""Between frames further apart than this, a lull is a pause in the motion and not a repeat."""
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -50,7 +53,9 @@ def camera_lag(
         good = {n: grey for n, grey in sorted(greys.items()) if grey is not None}
         if len(good) < 0.8 * len(run) or len({each.shape for each in good.values()}) > 1:
             continue
-        decoded, numbers = True, np.array(list(good))[fresh(list(good.values()))]
+        decoded, numbers = True, np.array(list(good))
+        if np.median(np.diff(times_s[run])) < _REPEATING_S:
+            numbers = numbers[fresh(list(good.values()))]
         times = times_s[numbers]
         if (steps := picture_steps([good[n] for n in numbers.tolist()], effort.points)).size:
             stretches.append(Stretch(times, steps, paths_around(times, motions, range_s)))

@@ -66,4 +66,4 @@ def with_error(lag_s: float, error_s: float, degrees: float) -> Estimate:
         reason = f"the motion fixes it only to ±{uncertainty_ms:.0f} ms"
         return Estimate(reason=reason, guess_ms=lag_s * 1e3)
     confidence = min(float(2 * stdtr(degrees, CLOSE_MS / error_ms) - 1), 0.999)
-    return Estimate(lag_s * 1e3, uncertainty_ms, confidence)
+    return Estimate(float(lag_s) * 1e3, uncertainty_ms, confidence)

@@ -12,6 +12,7 @@ from segment_marker.errors import TeleopError
 from teleop_recorder.align.latency.estimate import Estimate, unknown, with_error
 from teleop_recorder.align.latency.measure import Measurement
 from teleop_recorder.campaign.latency import LatencyCalibration, SavedCamera
+from teleop_recorder.config.rig import Rig
 
 _SLACK_MS = 4
 """A steady camera's latency still moves this much with its exposure."""
@@ -78,7 +79,7 @@ class Pooled:
 
     def calibration(self, since: str | None = None) -> LatencyCalibration:
         """Of the cameras that are known. Raises NotSaved if one is unsteady, or none is known."""
-        cameras = {}
+        cameras, shared = {}, self._stereo()
         for name, pooled in self.cameras.items():
             having = [each for each in self.episodes if name in each.cameras]
             clocks = {each.clock(name) for each in having}
@@ -90,6 +91,7 @@ class Pooled:
                 if (drift_ms := each.cameras[name].drift_ms(each.seconds)) > _MOST_DRIFT_MS:
                     text = f"its latency drifts by {drift_ms:.0f} ms in {each.header.id}"
                     raise NotSaved(f"{name}: {text}, so no one number is right")
+            pooled = shared.get(name, pooled)
             if pooled.lag_ms is not None and pooled.uncertainty_ms is not None:
                 cameras[name] = SavedCamera(
                     latency_ns=round(pooled.lag_ms * 10) * 100_000,
@@ -102,6 +104,15 @@ class Pooled:
         return LatencyCalibration(
             rig=self.rig, at_ns=time.time_ns(), episodes=ids, since=since, cameras=cameras
         )
+
+    def _stereo(self) -> dict[str, Estimate]:
+        """One latency for both of a pair, lest their frames part, unless they surely differ."""
+        cameras, shared = self.cameras, {}
+        for name, camera in Rig.model_validate(self.episodes[-1].header.rig).cameras.items():
+            mate = camera.stereo_with
+            if mate and (both := combine([cameras[name], cameras[mate]])).lag_ms is not None:
+                shared[name] = shared[mate] = both
+        return shared
 
 
 def _by_name(episodes: Sequence[dict[str, Estimate]]) -> dict[str, Estimate]:

@@ -32,7 +32,10 @@ def find_lag(stretches: Sequence[Stretch], range_s: float, step_s: float) -> Est
     scouts = stretches[:: -(-len(stretches) // _SCOUTS)]
     if isinstance(lag_s := _scan(scouts, range_s, step_s), str):
         return unknown(lag_s)
-    lag_s, votes = _vote(stretches, lag_s)
+    lag_s, votes, explained = _vote(stretches, lag_s)
+    # One start or stop can coincide by chance; most of the motion, or several seconds, cannot.
+    if explained < 0.7 * len(stretches) and explained < 3 * votes.overlap:
+        return unknown(UNRELATED)
     if slope := votes.drift():
         votes = votes.without_drift(
             slope, (stretches[0].times_s[0] + stretches[-1].times_s[-1]) / 2
@@ -83,6 +86,8 @@ def _scan(stretches: Sequence[Stretch], range_s: float, step_s: float) -> float 
     tops = _tops(scores, 0.3).tolist()
     for hints in (_tops(np.where(searched, fits, fits.min()), 0.08), _tops(fits, 0.7)):
         tops += [each for each in hints if all(abs(each - top) > 1 for top in tops)]
+    if not tops:
+        return FLAT
     # A sharp peak may fall between the steps, so rivals are climbed before they are compared.
     sides = [slice(max(top - 1, 0), top + 2) for top in tops]
     rounds = 7 if len(tops) > 1 else 3
@@ -107,14 +112,16 @@ def _scan(stretches: Sequence[Stretch], range_s: float, step_s: float) -> float 
     return float(found[best])
 
 
-def _vote(stretches: Sequence[Stretch], lag_s: float) -> tuple[float, Votes]:
+def _vote(stretches: Sequence[Stretch], lag_s: float) -> tuple[float, Votes, int]:
+    """The common lag, each one's own, and how many of them the arm explains."""
     lags = lag_s + _AROUND_S
     table = np.array([_total([each], lags) for each in stretches])
     common = climb(partial(_total, stretches), lags, table.sum(axis=0), 2)
     # One that fits at no lag here, or at all of them, has nothing to say.
-    voting = np.flatnonzero((table.max(axis=1) > 2) & (np.ptp(table, axis=1) > 1.5))
+    voting = np.flatnonzero((table.max(axis=1) > 2) & (np.ptp(table, axis=1) > 1.5)).tolist()
     voters = [stretches[number] for number in voting]
     peaks = [climb(partial(_total, [stretches[n]]), lags, table[n], 3) for n in voting]
     own, _, widths = np.reshape(peaks, (-1, 3)).T
     middles = np.array([each.times_s.mean() for each in voters])
-    return common.at, Votes(middles, own, widths, _overlap(voters) if voters else 1)
+    votes = Votes(middles, own, widths, _overlap(voters) if voters else 1)
+    return common.at, votes, int((table.max(axis=1) > _LEAST_LEAD).sum())

@@ -45,7 +45,10 @@ class Votes:
     def judge(self, lag_s: float) -> Estimate:
         if self.count < 1.4:
             return unknown("too little of it shows the arm changing speed")
-        misses = self.lags_s - lag_s
+        misses = np.abs(self.lags_s - lag_s)
+        if self.count >= 8:
+            # Among so many, a few wild ones do not move the common peak.
+            misses = np.minimum(misses, np.quantile(misses, 0.85))
         weights = 1 / (self.widths_s**2 + np.median(misses**2))
         weights /= weights.sum()
         degrees = max(min(1 / (weights**2).sum(), self.count) - 1, 0.4)

@@ -25,6 +25,7 @@ _ADVICE = "Check the camera's cable and USB bandwidth, and its driver's log."
 _HABIT = 6
 """This many short stalls are how the camera works, and not each a fault."""
 _STALL_S = 0.6
+_JERKY_S = 1.5
 _PLAIN_CHANGE = 0.4
 """More than a far-off finger or a glint makes, which can move unseen amid the noise."""
 
@@ -67,6 +68,8 @@ def frozen_colour(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
     if habit := len(stalls) >= _HABIT:
         yield from _stuttering(footage, stalls)
 
+    jerky = len(stalls) >= _HABIT // 2 or footage.survey["skimmed"].any()
+    tolerated_s = _JERKY_S if jerky else _STALL_S * (len(stretches(same)) >= _HABIT)
     noisy = _is_noisy(footage, same, still)
     follows = cache(lambda: witnesses.follows_arms(footage, _longest(still)))
     carried = footage.camera.view == "wrist" or footage.camera.pose
@@ -91,7 +94,10 @@ def frozen_colour(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
                 why = "while the arm moves" * bool(told or (missed and not habit and follows()))
             if why or (sure and end - first > 2):
                 found[first:end] = True
-                yield _finding(footage, run, identical, why, may_fail=sure or moved is not False)
+                # A camera that stalls often also halts and starts abruptly in a still scene.
+                doubtful = footage.seconds(end - first) < tolerated_s
+                may_fail = sure or (moved is not False and not doubtful)
+                yield _finding(footage, run, identical, why, may_fail)
 
 
 def frozen_depth(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
@@ -168,9 +174,10 @@ def _stuttering(footage: Footage, stalls: list[Stretch]) -> Iterator[Finding]:
     stalled = np.zeros(len(footage.judged), bool)
     for first, end in stalls:
         stalled[first:end] = True
-    for first, end in stretches(stalled & footage.judged, bridge=round(1 / footage.seconds(1))):
-        share = float(stalled[first:end].mean())
-        repeated = len(stretches(stalled[first:end])) >= _HABIT
+    skimmed, second = footage.survey["skimmed"], round(1 / footage.seconds(1))
+    for first, end in stretches((stalled | skimmed) & footage.judged, bridge=second):
+        counted = stalled[first:end][~skimmed[first:end]]
+        share, repeated = counted.sum() / max(len(counted), 1), len(stretches(counted)) >= _HABIT
         if repeated and share > footage.subject.limits.images.repeat_share:
             text = f"{share:.0%} of {{length}} repeat the one before, though the scene moves"
             advice = "It makes fewer pictures than it sends: add light, or lower its resolution."

@@ -110,11 +110,10 @@ def blurred(footage: Footage) -> Iterator[Finding]:
     for first, end in footage.runs(soft):
         worst, seconds = float(np.nanmedian(width[first:end])), footage.seconds(end - first)
         # A camera that is carried blurs when it moves fast or comes close, as it will for a policy.
-        sudden = any(
-            width[inner] > 1.2 * width[outer] for inner, outer in _edges(width, first, end)
-        )
-        lasting = seconds >= _LASTING_S and worst > limits.blur_width
-        if not (footage.fixed or lasting or (sudden and end - first > 1)):
+        steps = [width[inner] / width[outer] for inner, outer in _edges(width, first, end)]
+        sudden = bool(steps) and (all(e > 1.15 for e in steps) or any(e > 1.35 for e in steps))
+        signs = sudden + (seconds >= _LASTING_S) + (worst > limits.blur_width)
+        if not footage.fixed and signs < 2:
             continue
         fails = footage.seconds(heavy[first:end].sum()) >= _LASTING_S and (footage.fixed or sudden)
         text = f"it is blurred for {{length}}: its sharpest edges are {worst:.1f} pixels wide"

@@ -20,6 +20,7 @@ from teleop_recorder.bags.frames import Frames
 from teleop_recorder.bags.images import Picture
 from teleop_recorder.quality.images import pixels, viewpoint
 from teleop_recorder.quality.images.pixels import Grey, Look
+from teleop_recorder.quality.stretches import stretches
 from teleop_recorder.quality.subject import Arrays
 
 STILL = 3
@@ -28,6 +29,7 @@ KEY_S = 0.5
 _BYTES_A_FRAME = {"jpeg": 24_000, "raw": 500_000}
 """What can be afforded, on average."""
 _SLOWEST_HZ = 10
+_SAMPLE_S, _SAMPLE_EVERY_S = 1.25, 5
 _STEPS = ("peak", "change", "grain")
 
 
@@ -36,7 +38,8 @@ def survey_colour(frames: Frames, rate_hz: float, fixed: bool) -> Arrays:
 
     `peak` and `change` are the largest and the mean difference of their thumbnails, and `grain` is
     the share of pixels that differ at all. At a `crept` frame, steps that each look like noise have
-    added up to a change. Of a fixed camera, also what `viewpoint.Watch` gives.
+    added up to a change. Among `skimmed` frames, short repeats go unseen. Of a fixed camera, it
+    also has what `viewpoint.Watch` gives.
     """
     same, corrupt, usable = _read_bytes(frames)
     table = {
@@ -44,8 +47,8 @@ def survey_colour(frames: Frames, rate_hz: float, fixed: bool) -> Arrays:
     }
     fresh = np.flatnonzero(usable & ~same)
     codec = frames.known_formats[frames.format_ids[fresh[0]]].codec if len(fresh) else "raw"
-    wanted = math.ceil(np.median(frames.places[:, 2]) / _BYTES_A_FRAME.get(codec, 8000))
-    stride = max(min(wanted, round(rate_hz / _SLOWEST_HZ)), 1)
+    cost = math.ceil(np.median(frames.places[:, 2]) / _BYTES_A_FRAME.get(codec, 8000))
+    stride = max(min(cost, round(rate_hz / _SLOWEST_HZ)), 1)
 
     watch = viewpoint.Watch(max(round(KEY_S * rate_hz), 1))
     seen = _first_choice(frames, fresh, same | ~usable, stride, 0.1)
@@ -53,9 +56,12 @@ def survey_colour(frames: Frames, rate_hz: float, fixed: bool) -> Arrays:
         if fixed and look.contrast >= 2 * pixels.LEAST_CONTRAST and look.white < 0.5:
             watch.add(number, picture)
     seen = seen[~corrupt[seen]]
+    skimmed = np.zeros(len(frames), bool)
     if stride > 1 and len(seen) > 1:
         closer = np.zeros(len(frames), bool)
-        for pair in np.flatnonzero(_differing(table, seen)).tolist():
+        wanted, sampled = _worth_a_closer_look(table, seen, rate_hz)
+        skimmed[seen[0] + 1 : seen[-1] + 1] = np.repeat(sampled, np.diff(seen))
+        for pair in np.flatnonzero(wanted).tolist():
             closer[seen[pair] : seen[pair + 1] + 1] = True
         again = fresh[closer[fresh]]
         opens = np.diff(fresh.searchsorted(again), prepend=-2) > 1
@@ -65,7 +71,7 @@ def survey_colour(frames: Frames, rate_hz: float, fixed: bool) -> Arrays:
         seen = seen[~corrupt[seen]]
 
     crept = table.pop("crept") > 0
-    filled = _filled(table, seen, same) | {"crept": crept}
+    filled = _filled(table, seen, same) | {"crept": crept, "skimmed": skimmed}
     return {"same": same, "corrupt": corrupt, **filled, **watch.finish()}
 
 
@@ -166,23 +172,35 @@ def _decoded(picture: Picture) -> Grey | None:
     return small if small.dtype == np.uint8 else np.zeros(small.shape, np.uint8)
 
 
-def _differing(table: Arrays, seen: Index) -> Flags:
-    """For each two neighbours of `seen`: might something begin or end between them?"""
+def _worth_a_closer_look(table: Arrays, seen: Index, rate_hz: float) -> tuple[Flags, Flags]:
+    """For each two neighbours of `seen`: whether to decode all between, and if it is `skimmed`."""
 
     def apart(name: str, ratio: float, margin: float) -> Flags:
         values = np.nan_to_num(table[name][seen])
         low, high = np.sort([values[:-1], values[1:]], axis=0)
         return np.asarray(high > low * ratio + margin)
 
+    def widened(flags: Flags) -> Flags:
+        return np.asarray(np.convolve(flags, [1, 1, 1])[1:-1] > 0)
+
     found = apart("level", 1.2, 2) | apart("white", 1, 0.1) | apart("width", 1.12, 0)
     found |= apart("missing", 1, 0.01)
-    still = np.pad(table["peak"][seen[1:]] <= STILL, 1, "edge")
+    peak = table["peak"][seen[1:]]
+    still = peak <= 2 * STILL
     pace = np.pad(table["change"][seen[1:]] / np.diff(seen), 1, "edge")
     # A repeat makes a dip, and whatever ends it, or knocks the camera, makes a leap.
-    dips = ~still[1:-1] & (pace[1:-1] < 0.55 * np.minimum(pace[:-2], pace[2:]))
+    dips = ~still & (pace[1:-1] < 0.55 * np.minimum(pace[:-2], pace[2:]))
     leaps = (pace[1:-1] > 2 * np.maximum(pace[:-2], pace[2:])) & (pace[1:-1] > 0.1)
-    turns = (still[1:-1] != still[:-2]) | (still[1:-1] != still[2:]) | dips | leaps
-    return np.asarray(found | (np.convolve(turns, [1, 1, 1])[1:-1] > 0))
+    turns = widened((widened(still) & (peak > 3 * STILL)) | dips | leaps)
+    skimmed = np.zeros(len(turns), bool)
+    if turns.mean() > 0.4 and turns.sum() > 4 * _SLOWEST_HZ:
+        # Of a camera that stutters all the time, samples will do, with the ends of its long halts.
+        skimmed = seen[1:] / rate_hz % _SAMPLE_EVERY_S > _SAMPLE_S
+        long = np.zeros(len(turns), bool)
+        for first, end in stretches(still):
+            long[first:end] = seen[end] - seen[first] > 0.4 * rate_hz
+        turns &= ~skimmed | widened(widened(long))
+    return found | turns, skimmed
 
 
 def _filled(table: Arrays, seen: Index, same: Flags) -> dict[str, NDArray[Any]]:

@@ -109,11 +109,12 @@ class Watch:
         self._keys: list[tuple[int, float]] = []
         self._opening: list[Grey] = []
         self._latest: tuple[int, Grey] | None = None
-        self._moved = False
+        self._moves = 0
 
     def add(self, number: int, pixels: Grey) -> None:
         self._latest = number, pixels
-        if number >= self._due:
+        # One that keeps moving is not fixed, and not worth following.
+        if number >= self._due and self._moves < 4 + len(self._keys) / 2:
             self._due = number + self._every
             self._take(number, miniature(pixels))
 
@@ -124,8 +125,8 @@ class Watch:
         self._unknown = self._unknown + 1 if moved is None else 0
         if not self._view or self._unknown > 4 or (moved or 0) > _AGREE_PX / WIDTH:
             self._view, self._unknown = view_of(small), 0
-        self._moved |= bool(moved)
-        if moved == 0 and not self._moved and len(self._opening) < 15:
+        self._moves += bool(moved)
+        if moved == 0 and not self._moves and len(self._opening) < 15:
             self._opening.append(small)
 
     def finish(self) -> Arrays:
