@@ -26,7 +26,7 @@ setup(
         (f"{SHARE}/config/rigs", glob("config/rigs/*.yaml")),
     ],
     install_requires=[
-        "av>=14",
+        "av>=14,<20",
         "evdev-binary>=1.7; sys_platform == 'linux'",
         "fastapi>=0.115",
         "isal>=1.6",

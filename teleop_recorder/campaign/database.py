@@ -13,6 +13,8 @@ from segment_marker.errors import TeleopError
 class Database:
     """A file of another `version` is emptied. Where it cannot be written, a copy is in memory."""
 
+    _connection: sqlite3.Connection
+
     def __init__(
         self,
         path: Path,

@@ -50,9 +50,9 @@ def campaign_status(campaign: Campaign, catalog: Catalog | None = None) -> dict[
 
 
 def _grouped(entries: Sequence[Entry], field: str) -> defaultdict[str, list[Entry]]:
-    groups, index = defaultdict(list), Entry._fields.index(field)
+    groups = defaultdict(list)
     for each in entries:
-        groups[each[index]].append(each)
+        groups[getattr(each, field)].append(each)
     return groups
 
 

@@ -8,7 +8,7 @@ from pydantic import model_validator
 from segment_marker.errors import suggest
 from segment_marker.settings import Problem, Settings, Text, reject, shorthand
 from teleop_recorder.config.cartesian import POSE_JOINTS, Cartesian
-from teleop_recorder.config.leader import Leader, Source
+from teleop_recorder.config.leader import Leader, Source, named_like_gripper
 from teleop_recorder.config.policy import Policy
 from teleop_recorder.config.streams import (
     Clock,
@@ -50,6 +50,10 @@ class Arm(Settings):
     def driven(self) -> bool:
         """This suite sends its commands."""
         return self.leader is not None or self.cartesian is not None
+
+    def is_gripper(self, joint: str) -> bool:
+        stated = self.leader.grippers if self.leader else None
+        return named_like_gripper(joint) if stated is None else joint in stated
 
     @property
     def state_layout(self) -> Layout:

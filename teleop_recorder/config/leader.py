@@ -24,6 +24,10 @@ CommandType = Annotated[
 _GRIPPER = re.compile(r"grip|finger|jaw|claw|knuckle|suction|screwdriver|[._]vel$", re.IGNORECASE)
 
 
+def named_like_gripper(joint: str) -> bool:
+    return bool(_GRIPPER.search(joint))
+
+
 def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
     if not bounds[0] < bounds[1]:
         raise ValueError(f"should be [lowest, highest], not [{bounds[0]:g}, {bounds[1]:g}]")
@@ -97,9 +101,6 @@ class Leader(Source):
     timeout: Timeout = 0.4
     time_from_start: Annotated[float, Field(ge=0.001, le=1)] = 0.1
     """Seconds in which a trajectory controller is to reach each command."""
-
-    def is_gripper(self, joint: str) -> bool:
-        return bool(_GRIPPER.search(joint)) if self.grippers is None else joint in self.grippers
 
     def name_of(self, joint: str) -> str:
         """The leader's name for a follower's joint."""

@@ -54,9 +54,10 @@ def _language(subject: Subject) -> Iterator[Finding]:
         if not (problem := language_problem(text, subject.limits.labels.placeholders)):
             continue
         whose = f"segment {segment.name!r}" if segment else "the task"
-        times = (segment.start_ns, segment.end_ns or subject.span[1]) if segment else (None, None)
+        start_ns = segment.start_ns if segment else None
+        end_ns = (segment.end_ns or subject.span[1]) if segment else None
         severity, message = problem[0], f"{whose} has {problem[1]}"
-        yield Finding("labels.language", severity, None, message, *times, None, advice)
+        yield Finding("labels.language", severity, None, message, start_ns, end_ns, None, advice)
 
 
 def _uncovered(subject: Subject) -> Iterator[Finding]:

@@ -50,7 +50,7 @@ def joints_of(arm: Arm, leader: Leader) -> list[Joint]:
 
 def _radian(arm: Arm, leader: Leader) -> float:
     """About how many of the arm's units make a radian: they may be degrees, percent or ticks."""
-    bounds = [leader.limits[name] for name in arm.led_joints if not leader.is_gripper(name)]
+    bounds = [leader.limits[name] for name in arm.led_joints if not arm.is_gripper(name)]
     span = median_high([high - low for low, high in bounds] or [0])
     return 1 if span <= _WIDEST_IN_RADIANS else max(math.degrees(1), span / math.tau)
 
@@ -61,7 +61,7 @@ def _joint(name: str, arm: Arm, leader: Leader, radian: float) -> Joint:
 
     low, high = leader.limits[name]
     mapped = leader.map.get(name, JointMap())
-    gripper = leader.is_gripper(name)
+    gripper = arm.is_gripper(name)
     max_speed = given("max_speed", 0)
     approach_speed = given("approach_speed", high - low if gripper else APPROACH_SPEED * radian)
     return Joint(

@@ -35,7 +35,7 @@ class Outlet:
         self._kind: Any = None
         self._publisher: Any = None
         self._controllers = _Controllers(node)
-        self._grips = arm.leader is not None and all(map(arm.leader.is_gripper, joints))
+        self._grips = arm.leader is not None and all(map(arm.is_gripper, joints))
         self._order_stated = bool(part.joints or arm.action_joints) or len(joints) == 1
         self._order = self.joints
         if arm.cartesian and part is arm.action[0]:

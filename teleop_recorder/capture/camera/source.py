@@ -81,7 +81,6 @@ class Source:
                 format="v4l2" if self._device.kind == "v4l2" else None,
                 container_options=options,
                 timeout=None if self._device.kind == "file" else TIMEOUT_S,
-                metadata_errors="replace",
             )
 
         *preferred, last = attempts(self._device, self._rate)

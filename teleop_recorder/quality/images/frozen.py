@@ -188,7 +188,8 @@ def _is_noisy(footage: Footage, same: Flags, still: Flags) -> bool:
     """Its sensor's noise shows even when nothing moves, so no true frame repeats another."""
     grain = footage.values("grain")
     quiet, known = grain[still & ~same], grain[~same & ~np.isnan(grain)]
-    return len(quiet) >= 4 and len(stretches(same)) < _HABIT and np.quantile(known, 0.01) > 0.15
+    rare = len(stretches(same)) < _HABIT
+    return len(quiet) >= 4 and rare and float(np.quantile(known, 0.01)) > 0.15
 
 
 def _longest(flags: Flags) -> Flags:

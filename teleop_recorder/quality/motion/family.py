@@ -83,7 +83,8 @@ def compare(report: Report, peers: Sequence[Report], limits: Quality) -> Iterato
             )
             text = f"{own['text']}, {times} what is usual in {len(known)} episodes of this task"
             advice = tracking.ADVICE if kind == "error" else _SHAKE_ADVICE
-            yield Finding(check, "warn", stream, text, *own["span"], own["value"], advice)
+            start_ns, end_ns = own["span"]
+            yield Finding(check, "warn", stream, text, start_ns, end_ns, own["value"], advice)
 
 
 def _values(subject: Subject, motion: ArmMotion, lag_s: float) -> list[Finding]:

@@ -73,7 +73,8 @@ def against_peers(report: Report, peers: Sequence[Report], min_peers: int) -> It
             text = (
                 f"{_TEXT.format(name)}: it moves only the other way from {len(known)} other grasps"
             )
-            yield Finding(_CHECK, "warn", own["stream"], text, *own["span"], closes, _ADVICE)
+            start_ns, end_ns = own["span"]
+            yield Finding(_CHECK, "warn", own["stream"], text, start_ns, end_ns, closes, _ADVICE)
 
 
 def _moves(values: Floats, rows: slice) -> tuple[float, float]:

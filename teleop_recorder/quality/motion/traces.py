@@ -19,7 +19,7 @@ from teleop_recorder.align.sampling import Floats, quaternions
 from teleop_recorder.align.series import Series, split
 from teleop_recorder.align.track import Track
 from teleop_recorder.config.arm import Arm
-from teleop_recorder.config.leader import Leader
+from teleop_recorder.config.leader import named_like_gripper
 from teleop_recorder.quality.subject import Subject
 
 RATE_HZ = 50
@@ -95,7 +95,7 @@ def units_per_radian(sizes: list[float], units: str | None) -> float:
 
 
 def is_gripper(arm: Arm | None, joint: str) -> bool:
-    return ((arm and arm.leader) or Leader.model_construct()).is_gripper(joint)
+    return arm.is_gripper(joint) if arm else named_like_gripper(joint)
 
 
 def grid_of(span: tuple[int, int]) -> NDArray[np.int64]:

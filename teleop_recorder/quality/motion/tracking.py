@@ -77,7 +77,7 @@ class Follower:
                 continue
             seconds, asked = (first / RATE_HZ, end / RATE_HZ), travel(joint.command[first:end])
             dead = asked > limit and travel(joint.state[first:end]) < 0.05 * asked
-            far = np.sum(error[first:end] > (1 if dead else 2) * limit) >= _FAILS_S * RATE_HZ
+            far = int(np.sum(error[first:end] > (1 if dead else 2) * limit)) >= _FAILS_S * RATE_HZ
             fails = far and (comparable or dead) and not marked_as_failure(subject, *seconds)
             text = f"{column.name} is up to {column.text(worst)} from its command"
             text += ", and does not move" * dead

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from teleop_recorder.align.sampling import Floats
 from teleop_recorder.quality.finding import Finding
@@ -27,7 +28,7 @@ def not_numbers(subject: Subject) -> Iterator[Finding]:
         if not (numbers := track.numbers):
             continue
         bad = numbers.given & ~np.isfinite(numbers.values) & subject.within(track)[:, None]
-        for first, end in stretches(bad.any(axis=1), bridge=5)[:200]:
+        for first, end in stretches(bad.sum(axis=1) > 0, bridge=5)[:200]:
             part = bad[first:end]
             names = ", ".join(numbers.names[each] for each in np.flatnonzero(part.any(axis=0)))
             kind = "NaN" if np.isnan(numbers.values[first:end][part]).any() else "infinite"
@@ -117,7 +118,7 @@ def leaps(subject: Subject, motion: ArmMotion, trace: Trace) -> Iterator[Finding
             yield finding(subject, "jump", fails, trace.stream, text, seconds, value, advice)
 
 
-def _comes_back(at_s: Floats, values: Floats, before: int) -> bool:
+def _comes_back(at_s: Floats, values: NDArray[np.floating], before: int) -> bool:
     step, soon = values[before + 1] - values[before], at_s[before] + _SAME_GLITCH_S
     later = np.diff(values[before + 1 : at_s.searchsorted(soon) + 1])
     return bool((later * np.sign(step) < -0.6 * abs(step)).any())

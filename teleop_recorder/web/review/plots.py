@@ -12,7 +12,6 @@ from teleop_recorder.align.result import Rows, Times
 from teleop_recorder.align.sampling import MAX_GAP_NS, Floats, Ticks
 from teleop_recorder.align.track import Track
 from teleop_recorder.config.arm import Arm
-from teleop_recorder.config.leader import Leader
 from teleop_recorder.web.review.film import Film, in_order
 
 MAX_SENSOR_LINES = 24
@@ -32,9 +31,9 @@ def make_plots(recording: Recording, film: Film) -> list[Plot]:
     """Within the exported rows the values are the rows' own."""
     columns = {name: _sampled(track, film.times_ns) for name, track in recording.tracks.items()}
     if film.rows:
-        for stream, name, values in _exported(film.rows, recording):
-            if name in columns.get(stream, ()):
-                columns[stream][name][film.exported] = values
+        for owner, name, values in _exported(film.rows, recording):
+            if name in columns.get(owner, ()):
+                columns[owner][name][film.exported] = values
     rig, plots = recording.rig, []
     for name, arm in rig.arms.items():
         joined: dict[str, Columns] = {"state": {}, "action": {}}
@@ -56,7 +55,7 @@ def make_plots(recording: Recording, film: Film) -> list[Plot]:
 
 
 def _arm_plots(prefix: str, arm: Arm, state: Columns, action: Columns) -> list[Plot]:
-    grips = (arm.leader or Leader.model_construct()).is_gripper
+    grips = arm.is_gripper
     joints, gripper = Plot(f"{prefix}joints", True), Plot(f"{prefix}gripper", True)
     for name, values in state.items():
         (gripper if grips(name) else joints).measured[name] = values
