@@ -2,6 +2,7 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -32,26 +33,46 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.add_typer(annotate_app, name="annotate")
-app.add_typer(consent_app, name="consent")
-app.command()(demo)
-app.command()(init)
-app.command()(doctor)
-app.command()(bind)
-app.command()(record)
-app.command()(status)
-app.command()(show)
-app.command()(replay)
-app.command()(recover)
-app.command()(info)
-app.command("import")(import_bags)
-app.command()(check)
-app.command()(preflight)
-app.command()(review)
-app.command()(latency)
-app.command()(export)
-app.command()(verify)
-app.command()(diff)
+for name, command, summary in (
+    ("demo", demo, "Record, check and export a simulated rig."),
+    ("init", init, "Start a campaign: write campaign.yaml and rig.yaml."),
+    ("doctor", doctor, "Check ROS, devices, topics, clocks and the disk."),
+    ("bind", bind, "Learn a pedal's or a controller's buttons."),
+    ("record", record, "Bring up the rig and record episodes."),
+    ("recover", recover, "Turn what a crash left into whole episodes."),
+    ("info", info, "List a bag's topics, and see that it is whole."),
+    ("import", import_bags, "Copy bags into a campaign as episodes."),
+    ("status", status, "Show what is recorded, usable and missing."),
+    ("show", show, "Print an episode's timeline."),
+    ("replay", replay, "Play an episode under /replay."),
+    ("check", check, "Find what would poison training."),
+    ("latency", latency, "Measure how late each camera stamps its frames."),
+    ("preflight", preflight, "Export one episode, and check every field."),
+    ("review", review, "Watch, correct and judge episodes in a browser."),
+    ("export", export, "Write a versioned dataset to train on."),
+    ("verify", verify, "Find any changed file in a release."),
+    ("diff", diff, "Compare two releases."),
+):
+    app.command(name, short_help=summary)(command)
+app.add_typer(annotate_app, name="annotate", short_help="Correct or explain an episode.")
+app.add_typer(consent_app, name="consent", short_help="Note who agrees to be recorded.")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"teleop_recorder {version('teleop_recorder')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
