@@ -18,7 +18,10 @@ from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import Catalog, Filter
 from teleop_recorder.campaign.consent import consents, require
 from teleop_recorder.campaign.episode import Episode
+from teleop_recorder.campaign.routing import queue
+from teleop_recorder.campaign.split_record import read_splits
 from teleop_recorder.campaign.status import campaign_status
+from teleop_recorder.config.protocol import choose
 
 
 @dataclass(frozen=True)
@@ -112,17 +115,28 @@ class CampaignData:
         return self.episodes()
 
     def episodes(
-        self, *, task: str | None = None, discarded: bool = False
+        self, *, task: str | None = None, split: str = "train", discarded: bool = False
     ) -> Iterator[EpisodeData]:
-        """Oldest first. Unfinished episodes, and those without consent, are never given."""
+        """Oldest first. Unfinished episodes, and those without consent, are never given.
+
+        `split` is `train`, `eval` or `any`. Unlike an export, reading records no split.
+        """
+        split, agreed = choose("split", split, ("train", "eval", "any")), consents(self._campaign)
         with Catalog(self._campaign) as catalog:
             catalog.refresh()
             where = Filter.parse(self.protocol, tasks=task and [task], known=catalog.known())
-            entries = catalog.entries(where)
-        agreed = consents(self._campaign)
+            consented = [each for each in catalog.entries() if agreed.get(each.operator)]
+            entries = [each for each in catalog.entries(where) if agreed.get(each.operator)]
+        splits = read_splits(self._campaign, consented).of if entries else {}
         for each in entries:
-            if agreed.get(each.operator) and (discarded or each.outcome != "discarded"):
+            if split in ("any", splits.get(each.id)) and (discarded or each.outcome != "discarded"):
                 yield EpisodeData(self._campaign.episode(each.id))
+
+    def open_reviews(self, reviewer: str) -> list[str]:
+        """The ids of the episodes that need this reviewer's expertise, the most urgent first."""
+        with Catalog(self._campaign) as catalog:
+            catalog.refresh()
+            return [each.id for each in queue(catalog, self._campaign, reviewer)]
 
     def episode(self, episode_id: str) -> EpisodeData:
         if not self._campaign.episode_ids([episode_id]):

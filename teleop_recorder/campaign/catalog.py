@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ import segment_marker
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.database import Database
 from teleop_recorder.campaign.entry import Entry, read_entry, verdict_of
+from teleop_recorder.campaign.episode import Episode
 from teleop_recorder.campaign.filters import Filter, searchable
 from teleop_recorder.campaign.routing import needs_by_facts
 from teleop_recorder.campaign.signatures import Signer
@@ -26,10 +28,17 @@ FILE = ".cache/catalog.sqlite"
 _BATCH = 200
 _FACTS = Entry._fields[: Entry._fields.index("conditions")]
 _COLUMNS = ", ".join(Entry._fields)
+_READ = *_FACTS, "conditions", "causes", "language", "files", "search", "seen_by_gate"
+_JUDGED = "checks", "gate", "rules"
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS episodes (
-    {_COLUMNS}, rules, files, search, PRIMARY KEY (id)
+    {", ".join(_READ + _JUDGED)}, PRIMARY KEY (id)
 ) WITHOUT ROWID;
+"""
+_STORE = f"""
+INSERT INTO episodes ({", ".join(_READ)}) VALUES ({", ".join("?" * len(_READ))})
+ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _READ[1:])},
+rules = CASE WHEN seen_by_gate = excluded.seen_by_gate THEN rules END
 """
 _EVERYTHING = Filter()
 _Unread = tuple[Path, str, str]
@@ -69,16 +78,10 @@ class Catalog:
             return []
         unread = self._healing(lambda: self._unread(wanted, quick), refill=bool(wanted))
         batches = (unread[start : start + _BATCH] for start in range(0, len(unread), _BATCH))
-        marks = ", ".join("?" * (len(Entry._fields) + 3))
         for number, rows in enumerate((pool or Inline()).map(_read_rows, batches)):
             if len(unread) > _BATCH:
                 progress("Indexing", number * _BATCH, len(unread))
-            # Another process may have stored the same, and a verdict on it.
-            self._database.write(
-                f"INSERT OR REPLACE INTO episodes SELECT {marks} WHERE NOT EXISTS "
-                "(SELECT 1 FROM episodes WHERE id = ?1 AND signature = ?2 AND problem IS ?4)",
-                rows,
-            )
+            self._database.write(_STORE, rows)
         return [folder.name for folder, _, _ in unread]
 
     def entries(
@@ -180,10 +183,13 @@ def _read_rows(batch: list[_Unread]) -> list[tuple[Any, ...]]:
 
 
 def _row(folder: Path, files: str, signature: str) -> tuple[Any, ...]:
-    entry = read_entry(folder, signature, signature.partition("+")[0])
-    lists = dict(entry.conditions), entry.causes, entry.language, entry.checks
+    entry = read_entry(episode := Episode(folder), signature)
+    # A verdict lapses with the bag or a correction, and not with a remark or a decision.
+    seen = entry.problem or (episode.timeline, episode.untrimmed, entry.instruction)
+    seen_by_gate = blake2b(repr((entry.bag_signature, seen)).encode(), digest_size=8).digest()
+    lists = dict(entry.conditions), entry.causes, entry.language
     search = searchable(" | ".join([entry.id, entry.task, entry.instruction, *entry.language]))
-    return *entry[: len(_FACTS)], *map(json.dumps, lists), None, None, files, search
+    return *entry[: len(_FACTS)], *map(json.dumps, lists), files, search, seen_by_gate
 
 
 @lru_cache(maxsize=20_000)

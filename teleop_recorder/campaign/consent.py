@@ -41,8 +41,7 @@ def operator_id(text: str) -> str:
 
 def consents(campaign: Campaign) -> dict[str, bool]:
     """Whether each operator that the campaign knows consents now."""
-    entries = journal.read(campaign.root / FILE_NAME, Consent)
-    return {each.operator: each.action == "grant" for each in entries if each.task is None}
+    return {e.operator: e.action == "grant" for e in _history(campaign) if e.task is None}
 
 
 def withdrawn(campaign: Campaign) -> list[str]:
@@ -52,7 +51,7 @@ def withdrawn(campaign: Campaign) -> list[str]:
 def credentials(campaign: Campaign) -> dict[str, set[str]]:
     """The tasks that each consenting operator is credentialed for."""
     found: dict[str, set[str]] = {}
-    for each in journal.read(campaign.root / FILE_NAME, Consent):
+    for each in _history(campaign):
         tasks = found.setdefault(each.operator, set())
         if each.task is not None:
             (tasks.add if each.action == "credential" else tasks.discard)(each.task)
@@ -97,5 +96,22 @@ def require(campaign: Campaign, operator: str) -> str:
 
 
 def record(campaign: Campaign, operator: str, action: Action, task: str | None = None) -> None:
-    entry = Consent(operator=operator, action=action, at_ns=time.time_ns(), task=task)
+    # It must come last, even if this clock is behind the one that wrote an earlier line.
+    own = (each.at_ns + 1 for each in _history(campaign) if each.operator == operator)
+    entry = Consent(operator=operator, action=action, at_ns=max([time.time_ns(), *own]), task=task)
     journal.append(campaign.root / FILE_NAME, [entry])
+
+
+def _history(campaign: Campaign) -> list[Consent]:
+    """Files from several robots may be joined in any order, so a withdrawal is undone only by a
+    grant that is later both in the file and by the clock."""
+    lines = journal.read(campaign.root / FILE_NAME, Consent)
+    latest_ns: dict[str, int] = {}
+    history = []
+    for each in lines:
+        if each.action in ("withdraw", "erase"):
+            latest_ns[each.operator] = max(each.at_ns, latest_ns.get(each.operator, 0))
+        elif each.at_ns <= latest_ns.get(each.operator, -1):
+            continue
+        history.append(each)
+    return history

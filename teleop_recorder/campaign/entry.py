@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timezone
-from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -71,8 +70,8 @@ def verdict_of(gate: str | None, decision: str | None) -> str | None:
     return "warn" if decision == "override" and gate == "fail" else gate
 
 
-def read_entry(folder: Path, signature: str, bag_signature: str) -> Entry:
-    episode, blank = Episode(folder), Entry(folder.name, signature, bag_signature)
+def read_entry(episode: Episode, signature: str) -> Entry:
+    blank = Entry(episode.id, signature, signature.partition("+")[0])
     try:
         header, timeline, review = episode.header, episode.timeline, episode.review
     except (TeleopError, OSError) as error:

@@ -2,10 +2,11 @@
 
 import codecs
 import fcntl
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
+
+from pydantic_core import from_json
 
 from segment_marker.errors import TeleopError
 from segment_marker.wire import M, Message
@@ -13,12 +14,14 @@ from teleop_recorder.bags import durable
 
 
 def _whole(content: bytes) -> bytes:
-    """Without the half line that a crash during an append leaves."""
+    """Without the half line that a crash during an append leaves. A mistyped one is kept."""
     head, newline, tail = content.rpartition(b"\n")
     try:
-        json.loads(tail)
-    except (ValueError, RecursionError):
-        return head + newline
+        from_json(tail.removeprefix(codecs.BOM_UTF8))
+    except ValueError as error:
+        # After a power cut, a file can end in zeros.
+        if str(error).startswith("EOF") or b"\0" in tail:
+            return head + newline
     return content
 
 
@@ -38,11 +41,12 @@ def append(path: Path, entries: Iterable[Message]) -> None:
 
 def read(path: Path, kind: type[M]) -> list[M]:
     try:
-        content = _whole(path.read_bytes().removeprefix(codecs.BOM_UTF8))
+        content = _whole(path.read_bytes())
     except FileNotFoundError:
         return []
     entries = []
     for number, line in enumerate(content.splitlines(), 1):
+        line = line.removeprefix(codecs.BOM_UTF8)  # each of two joined files may have one
         try:
             entries += [kind.from_json(line)] if line.strip() else []
         except TeleopError as error:

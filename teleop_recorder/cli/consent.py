@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 
 from segment_marker.errors import TeleopError, printable
 from teleop_recorder.cli.options import CampaignFolder
+from teleop_recorder.export.left_out import count
 
 if TYPE_CHECKING:
     from teleop_recorder.campaign.campaign import Campaign
@@ -76,8 +77,8 @@ def erase(
     """Withdraw an operator, and delete their episodes and all that is cached of them."""
     from teleop_recorder.campaign import consent, erase
     from teleop_recorder.campaign.campaign import Campaign
-    from teleop_recorder.export.cache import clear_cache
-    from teleop_recorder.quality.gate import forget
+    from teleop_recorder.export import cache
+    from teleop_recorder.quality import memory, store
 
     found = Campaign(campaign)
     operator = consent.operator_id(operator)
@@ -86,15 +87,16 @@ def erase(
         consent.known(found, operator)
     if not yes:
         _confirm(operator, len(held.ids))
-    erase.erase(found, operator, held.ids, [clear_cache, forget])
-    print(f"Deleted {len(held.ids)} of the campaign's episodes: all of operator {operator}'s.")
+    caches = cache.FOLDER, cache.MOTIONS_FILE, memory.FOLDER, store.FILE
+    held = erase.erase(found, operator, caches)
+    print(f"Deleted {count(len(held.ids), 'episode')} of operator {operator}.")
     for name in held.unknown:
         print(printable(f"Kept {name}, which does not say whose it is."))
     _print_releases(found, operator)
 
 
-def _confirm(operator: str, count: int) -> None:
-    question = f"This deletes {count} of the episodes for good. To go on, type {operator}: "
+def _confirm(operator: str, episodes: int) -> None:
+    question = f"This deletes {count(episodes, 'episode')} for good. To go on, type {operator}: "
     print(question, end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip() != operator:
         raise TeleopError("nothing was deleted; type the operator's id, or give --yes")
@@ -106,4 +108,6 @@ def _print_releases(campaign: "Campaign", operator: str) -> None:
     notes = {(n.id, n.path): n for n in past_releases(campaign) if operator in n.operators}
     print("These releases hold their data:" if notes else "No release holds their data.")
     for each in notes.values():
-        print(printable(f"  {each.id}  {each.path}  ({each.operators[operator]} episodes)"))
+        print(
+            printable(f"  {each.id}  {each.path}  ({count(each.operators[operator], 'episode')})")
+        )

@@ -9,7 +9,7 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,6 @@ from typing import Any, BinaryIO
 
 from isal.isal_zlib import crc32
 
-from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.code_version import code_version
 
 FOLDER = ".cache/export"
@@ -112,17 +111,6 @@ class Cache:
         # Backup programs skip a folder that has this file.
         if not (tag := self.folder / "CACHEDIR.TAG").exists():
             tag.write_text(_TAG)
-
-
-def clear_cache(campaign: Campaign, episode_ids: Iterable[str]) -> None:
-    """Remove all that is kept of these episodes. Raises OSError if some of it stays."""
-    wanted = set(episode_ids)
-    for suffix in ("-journal", ""):
-        (campaign.root / f"{MOTIONS_FILE}{suffix}").unlink(missing_ok=True)
-    for folder in (campaign.root / FOLDER).glob("*"):
-        if folder.name in wanted:
-            with suppress(FileNotFoundError):
-                shutil.rmtree(folder)
 
 
 def _reserve(folder: Path) -> int:

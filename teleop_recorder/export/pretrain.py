@@ -8,7 +8,7 @@ from itertools import chain
 from statistics import median_low
 
 from teleop_recorder.campaign.entry import Entry
-from teleop_recorder.export.splits import fraction
+from teleop_recorder.campaign.splits import fraction
 
 Band = tuple[float, float]
 _Cell = tuple[str, frozenset[tuple[str, str]]]
@@ -43,8 +43,11 @@ def band_notice(entries: Sequence[Entry], band: Band) -> str:
     wanted = f"the band of {band[0] * 100:g}-{band[1] * 100:g}%"
     if failed in _allowed(len(entries), band):
         return f"{share}, within {wanted}"
-    more = "failures" if failed < band[0] * len(entries) else "successes"
-    return f"{share}: {wanted} cannot be met while keeping half of the episodes; record more {more}"
+    if failed > band[1] * len(entries):
+        return f"{share}: {wanted} cannot be met; record more successes"
+    return (
+        f"{share}: {wanted} cannot be met while keeping half of the episodes; record more failures"
+    )
 
 
 def _went_wrong(entry: Entry) -> bool:
@@ -58,7 +61,8 @@ def _allowed(total: int, band: Band) -> range:
 def _sizes(successes: int, failures: int, balanced: int, band: Band) -> tuple[int, int]:
     """The total nearest below `balanced`, or else above, that meets the band, and its failures."""
     everything = successes + failures
-    least = max(math.ceil(everything * KEPT_FOR_BAND), 1)
+    # Surplus failures can always go. Successes cannot, or a few failures would set the size.
+    least = max(min(math.ceil(everything * KEPT_FOR_BAND), successes), 1)
     for total in chain(range(balanced, least - 1, -1), range(balanced + 1, everything + 1)):
         allowed = _allowed(total, band)
         low, high = max(allowed.start, total - successes), min(allowed.stop - 1, failures)

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.campaign import split_record
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.consent import withdrawn
 from teleop_recorder.campaign.entry import verdict_of
 from teleop_recorder.campaign.releases import note_release
-from teleop_recorder.export import cache, lineage, split_record
+from teleop_recorder.export import cache, lineage
 from teleop_recorder.export.build import jobs_for, prepare_all, write_dataset
 from teleop_recorder.export.grouping import group
 from teleop_recorder.export.left_out import LeftOut, left_out_lines

@@ -10,14 +10,14 @@ from segment_marker.errors import TeleopError
 from teleop_recorder.campaign import consent
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import Catalog, Entry, Filter
+from teleop_recorder.campaign.split_record import read_splits
+from teleop_recorder.campaign.splits import Splits
 from teleop_recorder.export import golden, pretrain
 from teleop_recorder.export.left_out import LeftOut, count
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.preferences import Pair, read_pairs
 from teleop_recorder.export.progress import Progress
 from teleop_recorder.export.recipes import RECIPES
-from teleop_recorder.export.split_record import read_splits
-from teleop_recorder.export.splits import Splits
 from teleop_recorder.export.verdicts import Gate
 from teleop_recorder.workers.pool import Pool
 

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from segment_marker.errors import TeleopError
+from teleop_recorder import open_campaign
 from teleop_recorder.campaign import consent, routing
 from teleop_recorder.campaign.annotator import Annotator
 from teleop_recorder.campaign.campaign import Campaign
@@ -88,6 +89,20 @@ def test_a_verdict_lapses_with_the_episode_or_the_rules(kitchen):
     assert entries(kitchen, Filter(verdicts=["warn"])) == []
 
 
+def test_a_verdict_outlives_remarks_and_decisions(kitchen):
+    good, bad = (Annotator(add_episode(kitchen), "rev1") for _ in range(2))
+    judge(kitchen, ["pass"], ["fail", "images.black"])
+    good.rationale("grasp", "From above")
+    good.accept()
+    bad.override("The room was dark")
+    assert [(e.usable, e.checks) for e in entries(kitchen)] == [
+        (True, ()),
+        (True, ("images.black",)),
+    ]
+    good.language("Put it away")
+    assert [each.gate for each in entries(kitchen)] == [None, "fail"]
+
+
 def test_filters(kitchen):
     day_ns = 86_400 * 10**9
     add_episode(kitchen)
@@ -95,7 +110,7 @@ def test_filters(kitchen):
     add_episode(kitchen, RIG | {"name": "Café", "source": "kinesthetic"}, operator="op2")
     judge(kitchen, ["pass"], ["fail"], ["fail"])
     Annotator(kitchen.episodes()[2], "rev1").override("Seen and fine")
-    judge(kitchen, ["pass"], ["fail"], ["fail"])
+    entries(kitchen)
 
     def found(**given):
         with Catalog(kitchen) as catalog:
@@ -128,3 +143,4 @@ def test_reviews_go_to_who_can_settle_them(tmp_path):
             for who in ("rev1", "rev2", "op1")
         }
     assert queues == {"rev1": [1], "rev2": [0], "op1": [2, 0]}
+    assert open_campaign(campaign.root).open_reviews("rev1") == [campaign.episodes()[1].id]

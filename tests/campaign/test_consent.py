@@ -39,6 +39,35 @@ def test_a_half_written_line_costs_no_entry(campaign, tail):
     assert consent.consents(campaign) == {"a": True, "b": True}
 
 
+def test_a_line_is_dropped_wherever_it_was_cut_but_never_for_a_typo(campaign):
+    consent.grant(campaign, "é")
+    path = campaign.root / consent.FILE_NAME
+    granted = path.read_bytes()
+    consent.withdraw(campaign, "é")
+    whole = path.read_bytes().rstrip()
+    for end in range(len(granted), len(whole) + 1):
+        path.write_bytes(whole[:end])
+        assert consent.consents(campaign) == {"é": end < len(whole)}
+    path.write_bytes(mistyped := whole[:-1] + b",}")
+    with pytest.raises(TeleopError, match=r"consent\.jsonl:2: "):
+        consent.grant(campaign, "b")
+    assert path.read_bytes() == mistyped
+
+
+def test_joining_another_robots_file_does_not_undo_a_withdrawal(campaign, monkeypatch):
+    consent.grant(campaign, "a")
+    path = campaign.root / consent.FILE_NAME
+    theirs = b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n")
+    monkeypatch.setattr("time.time_ns", lambda: 0)
+    consent.withdraw(campaign, "a")
+    ours = path.read_bytes()
+    for joined in (theirs + ours, ours + theirs):
+        path.write_bytes(joined)
+        assert consent.consents(campaign) == {"a": False}
+    consent.grant(campaign, "a")
+    assert consent.consents(campaign) == {"a": True}
+
+
 def test_a_line_from_a_newer_release_is_refused_by_name(campaign):
     (campaign.root / consent.FILE_NAME).write_text('{"version": 2}\n')
     with pytest.raises(TeleopError, match=r"consent\.jsonl:1: .*2 is newer than 1"):

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 from teleop_recorder.campaign import consent
 from teleop_recorder.campaign.annotator import Annotator
@@ -20,7 +21,7 @@ def test_withdrawing_lists_releases_and_erasing_leaves_nothing(kitchen, tmp_path
     teleop("check", kitchen.root)
     first = json.loads(teleop("export", kitchen.root, tmp_path / "v1", "--json").stdout)
     said = teleop("consent", "withdraw", kitchen.root, "op2").stdout
-    assert f"{first['release']}  {tmp_path / 'v1'}  (1 episodes)" in said
+    assert f"{first['release']}  {tmp_path / 'v1'}  (1 episode)" in said
     teleop("export", kitchen.root, tmp_path / "v2", "--recipe", "all", "--no-gate")
     assert not files_that_hold(tmp_path / "v2", theirs.id) | files_that_hold(tmp_path / "v2", "op2")
 
@@ -31,6 +32,28 @@ def test_withdrawing_lists_releases_and_erasing_leaves_nothing(kitchen, tmp_path
     assert files_that_hold(kitchen.root, theirs.id) <= {"splits.jsonl"}
     assert not files_that_hold(kitchen.root, "private remark")
     assert kitchen.episode_ids() == [kept.id]
+
+
+def test_erasing_clears_what_is_left_of_episodes_that_went_another_way(kitchen, tmp_path):
+    kept, removed, half = (add_episode(kitchen, operator=each) for each in ("op1", "op2", "op2"))
+    for operator in ("op1", "op2"):
+        consent.set_credential(kitchen, operator, "cube_to_bowl")
+    teleop("export", kitchen.root, tmp_path / "v1", "--recipe", "golden", "--top", 3, "--no-gate")
+    caches = kitchen.root / ".cache"
+    (caches / "export/not ours.txt").touch()
+    before = files_that_hold(caches, kept.id)
+    assert {"golden.sqlite", "quality.sqlite", "catalog.sqlite"} < files_that_hold(caches, half.id)
+    shutil.rmtree(removed.folder)
+    shutil.move(half.folder, kitchen.episodes_folder / ".import" / half.id)
+    teleop("consent", "erase", kitchen.root, "op2", "--yes")
+    for episode in (removed, half):
+        assert files_that_hold(kitchen.root, episode.id) == {"splits.jsonl"}
+    assert files_that_hold(kitchen.root, "op2") == {
+        "consent.jsonl",
+        "releases.jsonl",
+        "splits.jsonl",
+    }
+    assert files_that_hold(caches, kept.id) == before and (caches / "export/not ours.txt").exists()
 
 
 def test_erasing_finds_crashed_and_damaged_episodes_and_spares_a_live_one(kitchen):

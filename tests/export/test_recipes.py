@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from teleop_recorder.campaign import consent
 from teleop_recorder.export import golden, pretrain, run
-from teleop_recorder.export.cache import MOTIONS_FILE, clear_cache
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.preferences import Pair
 from tests.export import readers
@@ -36,12 +35,12 @@ def chosen(all_entries, band=BAND):
         (60, 40, (60, 20)),
         (90, 10, (56, 10)),
         (98, 2, (98, 2)),
-        (20, 80, (20, 80)),
+        (20, 80, (20, 6)),
         (5, 0, (5, 0)),
         (2, 1, (2, 1)),
     ],
 )
-def test_pretrain_meets_the_band_unless_most_would_go(successes, failures, kept):
+def test_pretrain_meets_the_band_unless_most_successes_would_go(successes, failures, kept):
     taken = chosen(entries((successes, {}), (failures, {"outcome": "recovered"})))
     counts = Counter(each.outcome for each in taken)
     assert (counts["success"], counts["recovered"]) == kept
@@ -76,13 +75,14 @@ CELLS = st.tuples(
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(CELLS, min_size=1, max_size=6))
-def test_pretrain_keeps_half_and_meets_any_band_that_half_can(groups):
+def test_pretrain_stays_broad_and_meets_any_band_that_it_then_can(groups):
     everything = entries(*groups)
     taken, failures = chosen(everything), sum(each.outcome != "success" for each in everything)
-    assert 2 * len(taken) >= len(everything)
+    least = max(min(len(everything) / 2, len(everything) - failures), 1)
+    assert len(taken) >= least
     assert taken == chosen(everything[::-1])[::-1]
     can = any(
-        2 * (s + f) >= len(everything) and 15 * (s + f) <= 100 * f <= 25 * (s + f)
+        s + f >= least and 15 * (s + f) <= 100 * f <= 25 * (s + f)
         for s in range(len(everything) - failures + 1)
         for f in range(failures + 1)
     )
@@ -146,11 +146,9 @@ def test_golden_takes_the_smoothest_successes_of_credentialed_operators(campaign
 
     found = [(f["episode_id"], f["rank"], f["reason"]) for f in readers.facts(out)]
     assert found == [(smooth.id, 1, "One sweep"), (fair.id, 2, "")]
-    # The measures now come from a cache, which erasing an episode clears.
+    # The measures now come from a cache.
     again = run.export(campaign, out / "again", Options(recipe="golden", top=2, gate=False))
     assert again.release == summary.release
-    clear_cache(campaign, [rough.id])
-    assert not (campaign.root / MOTIONS_FILE).exists()
     kinds = {rough.id: "recipe", untrained.id: "credential", recovered.id: "outcome"}
     assert {each.id: each.kind for each in summary.left_out} == kinds
     assert [each["rank"] for each in load(out / "release.json")["episodes"]] == [1, 2]

@@ -12,7 +12,6 @@ import pytest
 
 from segment_marker.errors import TeleopError
 from segment_marker.marks import Mark
-from teleop_recorder.export.cache import clear_cache
 from teleop_recorder.export.staging import Staging
 from tests.export import readers
 from tests.export.cases import export
@@ -186,10 +185,3 @@ def test_no_cache_keeps_no_images(campaign, out):
     add_episode(campaign)
     done = teleop("export", campaign.root, out, "--no-cache", "--no-gate")
     assert "Exported 1 episode" in done.stdout and not cached(campaign)
-
-
-def test_the_cache_of_named_episodes_can_be_cleared(campaign, out):
-    gone, kept = add_episode(campaign), add_episode(campaign)
-    export(campaign, out)
-    clear_cache(campaign, [gone.id, "..", "", "never-recorded"])
-    assert {path.parent.name for path in cached(campaign)} == {kept.id}

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.campaign import journal
+from teleop_recorder.campaign.splits import Record, Splits, groups_of
 from teleop_recorder.config.protocol import Eval
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.plan import plan
-from teleop_recorder.export.splits import Record, Splits, groups_of
 from tests.export.cases import configured, entry, export
 from tests.export.readers import released
 from tests.support.synthetic import add_episode, make_campaign
@@ -122,8 +122,8 @@ def test_what_was_exported_before_eval_was_set_stays_in_train(
     assert members(campaign, "eval") == (new if by == "episode" else [])
 
 
-def test_a_line_may_hold_one_group(campaign, ids):
-    line = '{"version": 1, "by": "operator", "group": "op1", "split": "eval"}\n'
+def test_a_group_in_the_journal_is_held_out_with_no_rule(campaign, ids):
+    line = '{"version": 1, "by": "operator", "groups": ["op1"], "split": "eval"}\n'
     (campaign.root / "splits.jsonl").write_text(line)
     assert members(campaign, "eval") == ids
 

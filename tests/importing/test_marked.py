@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from segment_marker.marks import Mark
+from teleop_recorder import open_campaign
 from teleop_recorder.align.rows import align_episode
 from teleop_recorder.bags.channel import Burst, Channel
 from teleop_recorder.campaign import consent
@@ -109,6 +110,18 @@ def test_marks_on_simulation_time(bring, campaign, marks, tmp_path):
     rows = align_episode(campaign.episodes()[0])
     assert len(rows) == 30
     assert_allclose(rows.state.values[0], s.position(2), atol=1e-6)
+
+
+def test_an_episode_that_was_held_out_stays_out_of_training(bring, teleop, campaign, tmp_path):
+    home = s.make_campaign(tmp_path / "home", s.PROTOCOL | {"eval": {"share": 0.999}})
+    held = s.add_episode(home, seconds=0.3)
+    assert teleop("export", home.root, tmp_path / "eval", "--split", "eval", "--no-gate").code == 0
+    bring(held.folder)
+    chosen = teleop("export", campaign.root, "--dry-run", "--no-gate", "--json").json
+    assert [(each["id"], each["kind"]) for each in chosen["left_out"]] == [(held.id, "split")]
+    data = open_campaign(campaign.root)
+    assert [len(list(data.episodes(split=each))) for each in ("eval", "any")] == [1, 1]
+    assert not list(data)
 
 
 def test_our_own_episode_keeps_its_facts(bring, campaign, tmp_path):

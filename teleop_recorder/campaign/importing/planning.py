@@ -21,6 +21,7 @@ from teleop_recorder.campaign.importing.streams import (
     stream_records,
 )
 from teleop_recorder.campaign.importing.writing import Plan
+from teleop_recorder.campaign.split_record import tag_files
 from teleop_recorder.config.protocol import Protocol
 from teleop_recorder.config.rig import Rig
 
@@ -89,7 +90,8 @@ class Planner:
             notes = Episode(self._bag.folder).annotations
             if any(each.mark and each.mark.episode != header.id for each in notes):
                 raise TeleopError(f"{file} is about another episode")
-            plan.annotations = file.read_bytes()
+            plan.beside[file.name] = file.read_bytes()
+        plan.beside |= {tag.name: tag.read_bytes() for tag in tag_files(self._bag.folder)}
         return plan
 
     def _unmarked_plan(self) -> Plan:

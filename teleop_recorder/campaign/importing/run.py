@@ -37,7 +37,7 @@ class Imported:
 def import_bag(campaign: Campaign, path: Path, labels: Labels) -> tuple[list[Imported], list[str]]:
     """The bag's episodes, and what else the user should know."""
     consent.require(campaign, labels.operator)
-    with _workshop(campaign) as workshop, open_bag(path, workshop) as bag:
+    with workshop_of(campaign) as workshop, open_bag(path, workshop) as bag:
         planner = Planner(bag, campaign.protocol, labels)
         plans = planner.plans()
         known = {name for name in planner.strays if campaign.episode(name).folder.is_dir()}
@@ -64,7 +64,7 @@ def import_bag(campaign: Campaign, path: Path, labels: Labels) -> tuple[list[Imp
 
 
 @contextmanager
-def _workshop(campaign: Campaign) -> Iterator[Path]:
+def workshop_of(campaign: Campaign) -> Iterator[Path]:
     """Hidden, and on the episodes' filesystem. What a killed import left there is removed."""
     folder = campaign.episodes_folder / ".import"
     with Lock(campaign, ".import", wait=True):

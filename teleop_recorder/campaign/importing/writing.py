@@ -30,7 +30,8 @@ class Plan:
     header: EpisodeHeader
     standing: Collection[str] = ()
     """Topics whose message from before the cut is carried in."""
-    annotations: bytes = b""
+    beside: dict[str, bytes] = field(default_factory=dict)
+    """The other files of an episode of ours, by name."""
 
 
 @dataclass
@@ -61,9 +62,10 @@ class Draft:
         self.carried, self.bursts, self.buffered = {}, {}, 0
         if not self.owed:
             self.writer.close()
-            notes = Episode(self.folder).annotations_file
-            notes.write_bytes(self.plan.annotations)
-            for path in (self.writer.path, notes, self.folder):
+            files = {Episode(self.folder).annotations_file.name: b""} | self.plan.beside
+            for name, content in files.items():
+                (self.folder / name).write_bytes(content)
+            for path in (self.writer.path, *(self.folder / name for name in files), self.folder):
                 durable.sync(path, uncache=True)
             self.writer = None
 

@@ -6,16 +6,13 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-
-from pydantic import model_validator
 
 from segment_marker.errors import TeleopError
 from segment_marker.wire import Message
 from teleop_recorder.campaign import journal
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.entry import Entry
-from teleop_recorder.export.splits import Line, Record, Split, Splits
+from teleop_recorder.campaign.splits import Line, Record, Split, Splits
 
 FILE_NAME = "splits.jsonl"
 _SPLITS: tuple[Split, ...] = ("train", "eval")
@@ -33,15 +30,6 @@ class Assignment(Message):
     groups: list[str]
     """Values of `by`; for `episode`, ids. Many to a line, since each export reads them all."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _one_group(cls, line: Any) -> Any:
-        return (
-            {"groups": [line["group"]], **line}
-            if isinstance(line, dict) and "group" in line
-            else line
-        )
-
 
 def read_splits(campaign: Campaign, entries: Sequence[Entry]) -> Splits:
     """Writes nothing."""
@@ -50,6 +38,11 @@ def read_splits(campaign: Campaign, entries: Sequence[Entry]) -> Splits:
     with suppress(PermissionError, NotADirectoryError):
         record.add(_lines(_spare_file(campaign)))
     return Splits(entries, campaign.protocol.eval, record, _tags(campaign, entries, record))
+
+
+def tag_files(episode_folder: Path) -> list[Path]:
+    """What must go with an episode into another campaign."""
+    return [path for split in _SPLITS if (path := episode_folder / f"split.{split}").is_file()]
 
 
 def _lines(file: Path) -> Iterator[Line]:
