@@ -12,6 +12,7 @@ from typing import Literal
 
 from segment_marker.gestures import HOLD_NS, Moment
 from segment_marker.inputs.settings import TYPE_KEY
+from segment_marker.settings import MAX_TEXT
 
 ALONE_NS = 25_000_000
 REPEAT_NS = 150_000_000
@@ -20,7 +21,6 @@ FIRST_REPEAT_NS = 1_100_000_000
 """Its first repeat comes within this, and looks like a second press until the next one."""
 STOP_KEY = "\x13"
 """Ctrl-S, which stops even while an interjection is being typed."""
-MAX_TEXT = 2000
 _ESCAPE = "\x1b"
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 _SEQUENCE = re.compile(r"\x1b(\[[0-?]{0,32}[ -/]*[@-~]|O[ -~]|[^\[O\x13])")

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from segment_marker.actions import read_binding
 from segment_marker.inputs.fields import ANY_MESSAGE, FieldTest
 from segment_marker.inputs.keycodes import key_code, key_name
-from segment_marker.settings import AnyCase, Problem, Settings, Text, Topic, reject
+from segment_marker.settings import AnyCase, Problem, Settings, Text, Topic, beside_file, reject
 
 JOY_TYPE = "sensor_msgs/msg/Joy"
 DEFAULT_BINDINGS = {
@@ -44,10 +43,6 @@ def _message_type(text: str) -> str:
     return f"{found[1]}/msg/{found[2]}"
 
 
-def _beside_file(path: str, info: ValidationInfo) -> str:
-    return str((info.context or {}).get("folder", Path()) / Path(path).expanduser())
-
-
 def _terminal_key(text: str) -> str:
     key = {"space": " ", "enter": "\n", "tab": "\t"}.get(text.lower(), text)
     if len(key) != 1 or not (key.isascii() and (key.isprintable() or key.isspace())):
@@ -72,7 +67,7 @@ class Input(Settings):
     bindings: dict[Annotated[str, BeforeValidator(str)], Binding] = {}
     name: Text | None = None
     usb_id: Annotated[str, AfterValidator(_usb_id)] | None = None
-    path: Annotated[str, AfterValidator(_beside_file)] | None = None
+    path: Annotated[str, AfterValidator(beside_file)] | None = None
     topic: Topic | None = None
     message_type: Annotated[str, AfterValidator(_message_type)] | None = None
     action: Binding | None = None

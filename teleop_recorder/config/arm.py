@@ -6,12 +6,13 @@ from typing import Annotated, Any
 from pydantic import model_validator
 
 from segment_marker.errors import suggest
-from segment_marker.settings import Problem, Settings, Text, reject, shorthand
+from segment_marker.settings import Keys, Problem, Settings, Text, reject, shorthand
 from teleop_recorder.config.cartesian import POSE_JOINTS, Cartesian
 from teleop_recorder.config.leader import Leader, Source, named_like_gripper
 from teleop_recorder.config.policy import Policy
 from teleop_recorder.config.streams import (
     Clock,
+    Joints,
     Part,
     Parts,
     PoseSource,
@@ -20,7 +21,6 @@ from teleop_recorder.config.streams import (
     part_streams,
 )
 
-Keys = tuple[str | int, ...]
 Layout = list[tuple[Part, tuple[str, ...]]]
 """Each part with the joints it may give, in the order of its numbers where they have no names."""
 
@@ -33,11 +33,11 @@ def layout(parts: Sequence[Part], joints: Sequence[str]) -> Layout:
 
 
 class Arm(Settings):
-    joints: tuple[Text, ...] = ()
+    joints: Joints = ()
     units: Text | None = None
     state: Parts = ()
     action: Parts = ()
-    action_joints: tuple[Text, ...] | None = None
+    action_joints: Joints | None = None
     leader: Leader | None = None
     cartesian: Cartesian | None = None
     """The first `action` is then a pose; a `leader` beside it drives the others (a gripper)."""

@@ -1,17 +1,17 @@
 """Camera calibration files, as camera_calibration writes them, and where a camera sits."""
 
-import codecs
 import math
-import tempfile
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
 from pydantic import BeforeValidator, ConfigDict, Field, PositiveInt, model_validator
 
-from segment_marker.errors import TeleopError
 from segment_marker.settings import Settings, Text, reject
-from teleop_recorder.config.files import MAX_BYTES, load
+from teleop_recorder.config.files import parse, read
+
+_OPENCV_LINE = re.compile(rb"\A(\xef\xbb\xbf)?%YAML:")
 
 
 def _data(matrix: Any) -> Any:
@@ -76,20 +76,7 @@ class Calibration(Settings):
 
 def load_calibration(path: Path) -> Calibration:
     """A file of camera_calibration, or of OpenCV's FileStorage, whose first line is not YAML."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1).removeprefix(codecs.BOM_UTF8)
-    except OSError as error:
-        raise TeleopError(f"{path}: {error.strerror}") from None
-    if not content.startswith(b"%YAML:"):
-        return load(path, Calibration)
-    with tempfile.NamedTemporaryFile() as copy:
-        copy.write(b"#" + content[1:])
-        copy.flush()
-        try:
-            return load(Path(copy.name), Calibration)
-        except TeleopError as error:
-            raise TeleopError(str(error).replace(copy.name, str(path))) from None
+    return parse(_OPENCV_LINE.sub(rb"\1#", read(path)), path, Calibration)
 
 
 class Extrinsics(Settings):

@@ -1,13 +1,22 @@
 """One entry of a rig's `cameras`."""
 
-import os
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from segment_marker.errors import TeleopError
-from segment_marker.settings import AnyCase, Name, Settings, Text, Topic, reject, shorthand
+from segment_marker.settings import (
+    AnyCase,
+    Name,
+    Settings,
+    Text,
+    Topic,
+    beside_file,
+    reject,
+    shorthand,
+)
 from teleop_recorder.config.calibration import Calibration, Extrinsics, load_calibration
 from teleop_recorder.config.device import Device
 from teleop_recorder.config.driver import Driver
@@ -22,7 +31,7 @@ def _read_calibration(value: Any, info: ValidationInfo) -> Any:
     """The rig holds the numbers and not the path, so an episode's header stands alone."""
     if not isinstance(value, str) or not info.context:
         return value
-    path = info.context["folder"] / os.path.expanduser(value.removeprefix("file://"))  # noqa: PTH111
+    path = Path(beside_file(value.removeprefix("file://"), info))
     if value.startswith("package://"):
         package, _, rest = value.removeprefix("package://").partition("/")
         if (prefix := package_prefix(package)) is None:

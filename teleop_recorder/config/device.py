@@ -1,13 +1,11 @@
 """A camera's `device`: what our own camera node reads."""
 
-import os
 import re
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from segment_marker.settings import AnyCase, Settings, Text, reject
+from segment_marker.settings import AnyCase, Settings, Text, beside_file, reject
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 STREAM_SCHEMES = ("rtsp", "rtsps", "http", "https", "tcp", "udp", "rtp", "rtmp", "srt")
@@ -23,8 +21,7 @@ def _source(text: str, info: ValidationInfo) -> str:
         if (scheme := url[0][:-3].lower()) not in STREAM_SCHEMES:
             raise ValueError(f"{scheme}:// is not read; use {', '.join(STREAM_SCHEMES)}")
         return scheme + text[len(scheme) :]
-    folder = (info.context or {}).get("folder", Path())
-    return str(folder / os.path.expanduser(text))  # noqa: PTH111 (Path's raises on ~nobody)
+    return beside_file(text, info)
 
 
 def _size(value: Any) -> Any:

@@ -11,7 +11,8 @@ from ruamel.yaml import YAML, YAMLError
 
 from segment_marker.errors import TeleopError
 from segment_marker.inputs.settings import Input
-from teleop_recorder.config.rig import load_rig
+from teleop_recorder.config.files import parse, read
+from teleop_recorder.config.rig import Rig, load_rig
 
 
 def _device(settings: Input) -> tuple[object, ...]:
@@ -24,14 +25,16 @@ def save_input(path: Path, entry: dict[str, Any]) -> None:
     An action that `entry` binds moves to its new button; other bindings stay.
     """
     before, new = load_rig(path), Input.model_validate(entry)
-    original = path.read_bytes().decode()
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
     try:
+        original = read(path).decode()
         document = yaml.load(original.lstrip("\ufeff").replace("\r\n", "\n"))
-    except YAMLError as error:
-        raise TeleopError(f"{path} cannot be edited: {error}") from None
+    except (YAMLError, UnicodeDecodeError):
+        raise TeleopError(
+            f"{path} can be edited only as UTF-8 with no tabs; add this to its inputs: {entry}"
+        ) from None
     if not document.get("inputs"):
         document["inputs"] = []
     for old, node in zip(before.inputs, document["inputs"], strict=True):
@@ -44,13 +47,10 @@ def save_input(path: Path, entry: dict[str, Any]) -> None:
     text = io.StringIO()
     yaml.dump(document, text)
     edited = _splice(original, text.getvalue(), yaml)
+    if parse(edited.encode(), path, Rig).model_copy(update={"inputs": before.inputs}) != before:
+        raise TeleopError(f"{path} cannot be edited safely; add this to its inputs: {entry}")
 
     target = path.resolve()
-    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".yaml") as trial:
-        trial.write(edited.encode())
-        trial.flush()
-        if load_rig(Path(trial.name)).model_copy(update={"inputs": before.inputs}) != before:
-            raise TeleopError(f"{path} cannot be edited safely; add this to its inputs: {entry}")
     with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as file:
         file.write(edited.encode())
         file.flush()

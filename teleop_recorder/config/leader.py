@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from segment_marker.settings import Settings, Text, Topic, one_of, shorthand
-from teleop_recorder.config.streams import Part, Parts
+from teleop_recorder.config.streams import Joints, Part, Parts
 
 CommandType = Annotated[
     Literal["JointState", "JointTrajectory", "Float64MultiArray"],
@@ -77,7 +77,7 @@ class Source(Settings):
 
     topic: Topic
     field: Text | None = None
-    joints: tuple[Text, ...] | None = None
+    joints: Joints | None = None
     parts: Parts = ()
 
     @property

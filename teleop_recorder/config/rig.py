@@ -11,7 +11,7 @@ from segment_marker.settings import AnyCase, Name, Problem, Settings, Text, Topi
 from teleop_recorder.config.arm import Arm
 from teleop_recorder.config.camera import Camera, info_topic_of
 from teleop_recorder.config.files import load
-from teleop_recorder.config.streams import TF_PREFIX, Clock, Rate, Stream
+from teleop_recorder.config.streams import TF_PREFIX, AtMost, Clock, Rate, Stream
 
 Source = Literal["teleop", "kinesthetic", "handheld", "egocentric", "simulation", "deployment"]
 Actions = Literal["native", "partial", "absent"]
@@ -26,14 +26,14 @@ class Sensor(Settings):
 
 class Rig(Settings):
     name: Text
-    fps: Annotated[float, Field(gt=0, le=1000)] = 30
+    fps: Annotated[float, Field(ge=0.01, le=1000)] = 30
     source: Annotated[Source, AnyCase] = "teleop"
     embodiment: Text | None = None
     use_sim_time: bool = False
     base_frame: Text = "base_link"
-    cameras: dict[Name, Annotated[Camera, shorthand("topic")]] = {}
-    arms: dict[Name, Arm] = {}
-    sensors: dict[Name, Annotated[Sensor, shorthand("topic")]] = {}
+    cameras: Annotated[dict[Name, Annotated[Camera, shorthand("topic")]], AtMost] = {}
+    arms: Annotated[dict[Name, Arm], AtMost] = {}
+    sensors: Annotated[dict[Name, Annotated[Sensor, shorthand("topic")]], AtMost] = {}
     inputs: tuple[Input, ...] = ()
 
     @field_validator("cameras")

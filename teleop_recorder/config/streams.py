@@ -12,7 +12,11 @@ TF_PREFIX = "tf:"
 Clock = Annotated[Literal["stamp", "receive"], AnyCase]
 """What times a stream: its header stamps, or when DDS received each message."""
 
-Rate = Annotated[float, Field(gt=0, le=100_000)]
+AtMost = Field(max_length=256)
+"""Of a rig's cameras, arms or sensors, and of an arm's joints or parts."""
+
+Joints = Annotated[tuple[Text, ...], AtMost]
+Rate = Annotated[float, Field(ge=0.001, le=100_000)]
 Role = Literal[
     "camera",
     "depth",
@@ -49,7 +53,7 @@ class Part(Settings):
 
     topic: Topic
     field: Text | None = None
-    joints: tuple[Text, ...] | None = None
+    joints: Joints | None = None
     scale: float = 1
     offset: float = 0
 
@@ -59,7 +63,7 @@ def _as_parts(value: Any) -> Any:
     return [{"topic": part} if isinstance(part, str) else part for part in parts]
 
 
-Parts = Annotated[tuple[Part, ...], BeforeValidator(_as_parts)]
+Parts = Annotated[tuple[Part, ...], AtMost, BeforeValidator(_as_parts)]
 
 
 @dataclass(frozen=True)

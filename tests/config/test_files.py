@@ -1,10 +1,12 @@
 import codecs
+from functools import reduce
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.config.edit_inputs import save_input
 from teleop_recorder.config.files import load
 from teleop_recorder.config.protocol import Protocol
 from teleop_recorder.config.rig import Rig, load_rig
@@ -83,8 +85,10 @@ def test_streams_have_the_rigs_names(read):
         .replace("advance", "Advance"),
         "---\n" + RIG + "source:\n\n\n",
         RIG.replace("left: {", "left: &top {").replace("view: overhead, st", "<<: *top, st"),
+        RIG.replace("fps: 30", "fps:\t30\t# rows").replace("main:", "main:\t"),
+        RIG.replace("elbow", "elbow\u200b"),
     ],
-    ids=["windows", "utf-16", "decomposed", "case", "empty key", "anchors"],
+    ids=["windows", "utf-16", "decomposed", "case", "empty key", "anchors", "tabs", "pasted"],
 )
 def test_a_file_as_people_save_it_is_the_same_rig(read, saved):
     assert read(saved) == read(RIG)
@@ -110,6 +114,18 @@ def test_every_problem_is_reported_at_once(read):
         ("", "empty"),
         ("- a", "mapping"),
         ("name: a\n\tfps: 3", "not valid YAML"),
+        ("arms:\n\tmain: 3", "indented with a tab"),
+        ("name: a\n---\nname: b", "single document"),
+        ("name: {{a}}", "quote text"),
+        ("<<: 3", "takes a mapping"),
+        (RIG.replace("view: wrist", "latency_ms: 12,5"), "wrist.5: has no value; inside { } quote"),
+        (RIG.replace("cameras:", "cameras:\n  side:"), "cameras.side.topic: is required"),
+        (RIG.replace("arms:", "arms:\n  left:"), "arms.left: has no value"),
+        (RIG + "sensorz:", "did you mean 'sensors'?"),
+        (RIG.replace(" wrist:", " é:").replace(" head:", " e\u0301:"), "appears twice"),
+        (RIG.replace("fps: 30", "fps: 1e-300"), "fps"),
+        (RIG.replace("elbow", ",".join(f"j{n}" for n in range(300))), "at most 256 entries"),
+        ("".join(f"k{n}: 1\n" for n in range(100)), "and 81 more"),
         ("name:\u00a0a\nfps: 3", "line 1 has a no-break space"),
         (b"name: caf\xe9", "not UTF-8"),
         ("name: a", "at least one camera or arm"),
@@ -118,12 +134,51 @@ def test_every_problem_is_reported_at_once(read):
         ("#" * 300_000, "limit"),
         ("a: " + "[" * 100_000, "limit"),
         ("a: &a [*a]", "limit"),
+        ("a: " + "[" * 33 + "]" * 33, "limit"),
+        (
+            reduce(
+                lambda inner, n: f"&m{n} {{<<: [{inner}{f', *m{n - 1}' * 9}]}}",
+                range(1, 12),
+                "&m0 {a: 1}",
+            ),
+            "limit",
+        ),
         ("".join(f"k{n}: &k{n} [{f'*k{n - 1},' * 9 if n else 1}]\n" for n in range(12)), "limit"),
     ],
     ids=lambda value: repr(value[:12]),
 )
 def test_bad_input_names_its_cause(read, content, cause):
     assert cause in "".join(problems(read, content))
+
+
+def test_an_anchor_that_overrides_a_merge_can_be_used_again(read):
+    arms = "arms:\n  a: &a {joints: [j], state: /a}\n  b: &b {<<: *a, state: /b}\n  c: *b\n"
+    rig = read(f"name: a\n{arms}")
+    assert [arm.state[0].topic for arm in rig.arms.values()] == ["/a", "/b", "/b"]
+
+
+def test_names_may_be_in_any_script_or_look_like_other_values(read):
+    names = ["कैमरा", "on", "007", "null"]
+    rig = read("name: 1.0\ncameras:\n" + "".join(f"  {x}: /c{n}\n" for n, x in enumerate(names)))
+    assert (rig.name, list(rig.cameras)) == ("1.0", names)
+
+
+def test_a_comma_does_not_cut_an_instruction_short(read):
+    (problem,) = problems(read, CAMPAIGN.replace("Put it in", "Lift it, put it in"), Protocol)
+    assert problem.startswith(":7: tasks.cube_to_bowl.segments.1.put it in the bowl: has no value")
+
+
+def test_a_path_under_an_unknown_user_stays_as_typed(read, tmp_path):
+    rig = read(RIG + "  - {type: pedal, path: ~nobody-here/pedal}")
+    assert rig.inputs[1].path == str(tmp_path / "~nobody-here/pedal")
+
+
+def test_a_file_that_cannot_be_edited_is_left_alone(tmp_path):
+    path = tmp_path / "rig.yaml"
+    path.write_bytes(saved := RIG.encode("utf-16"))
+    with pytest.raises(TeleopError, match="only as UTF-8"):
+        save_input(path, {"type": "pedal"})
+    assert path.read_bytes() == saved
 
 
 def test_a_missing_file_is_named(tmp_path):
