@@ -49,6 +49,10 @@ class Annotator:
 
     def outcome(self, outcome: str) -> Annotation:
         """Set the outcome: success, recovered, failure, interrupted or discarded."""
+        now = self.episode.untrimmed
+        stays = now.outcome == "recovered" and any(each.recovered_ns for each in now.failures)
+        if stays and outcome.strip().lower() == "success":
+            raise TeleopError("it recovered from a failure: if that was none, remove the failure")
         return self._add("outcome", outcome=outcome)
 
     def failure(

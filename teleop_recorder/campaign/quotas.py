@@ -8,6 +8,7 @@ from itertools import product, takewhile
 
 from segment_marker.messages import Quota, Suggestion
 from teleop_recorder.campaign.entry import Entry
+from teleop_recorder.campaign.splits import fraction
 from teleop_recorder.config.protocol import Protocol
 from teleop_recorder.config.quotas import CellTarget
 
@@ -101,13 +102,17 @@ def guide(
     """`entries` are oldest first, of operators who consent. With no `quotas`, it only counts."""
     usable = [each for each in entries if each.task == task and each.usable]
     tables, suggestion = coverage(protocol, task, usable), None
+    done = progress(protocol, task, usable, tables)
     if "quotas" in protocol.model_fields_set:
         holes = [cell for table in tables for cell in table.cells if cell.target and cell.is_hole]
-        conditions = _next_conditions(protocol, holes, usable, current_conditions)
+        conditions = _next_conditions(protocol, holes, usable, current_conditions, {})
+        if any(each.done < each.target for each in done):
+            # Or else all that the other targets still need would pile up in one full cell.
+            cells = [c for table in tables if not table.where for c in table.cells if c.target]
+            conditions = _next_conditions(protocol, cells, usable, current_conditions, conditions)
         staged = _needs_a_failure(protocol, usable)
         cause = _rarest_cause(protocol, usable) if staged else None
         suggestion = Suggestion(conditions=conditions, staged=staged, cause=cause)
-    done = progress(protocol, task, usable, tables)
     return Guide(suggestion, done, failure_share(usable), protocol.quotas.failure_band)
 
 
@@ -116,10 +121,14 @@ def _targets(protocol: Protocol, task: str) -> list[CellTarget]:
 
 
 def _next_conditions(
-    protocol: Protocol, holes: list[Cell], usable: Sequence[Entry], current: Conditions
+    protocol: Protocol,
+    cells: list[Cell],
+    usable: Sequence[Entry],
+    current: Conditions,
+    settled: Conditions,
 ) -> dict[str, str]:
-    chosen: dict[str, str] = {}
-    slow = protocol.quotas.slow_among(protocol.conditions)
+    """`settled`, and what the emptiest of the `cells` that agree with it add."""
+    chosen, slow = dict(settled), protocol.quotas.slow_among(protocol.conditions)
 
     def fill(cell: Cell) -> float:
         return cell.done / (cell.target or 1)
@@ -128,9 +137,14 @@ def _next_conditions(
         changed = [key for key, value in cell.conditions.items() if current.get(key) != value]
         return [*(key in changed for key in slow), len(changed)]
 
-    holes = sorted(holes, key=lambda cell: (fill(cell), effort(cell)))
-    for key in slow:
-        if not (about := [cell for cell in holes if key in cell.conditions and cell.fits(chosen)]):
+    def chance(cell: Cell) -> float:
+        # In a fixed order, staged failures would fall on the same cells in every round.
+        return fraction(str(cell.done), str(cell.conditions))
+
+    cells = [cell for cell in cells if cell.fits(chosen)]
+    cells.sort(key=lambda cell: (fill(cell), effort(cell), chance(cell)))
+    for key in (key for key in slow if key not in settled):
+        if not (about := [cell for cell in cells if key in cell.conditions and cell.fits(chosen)]):
             continue
         chosen[key], value = about[0].conditions[key], current.get(key)
         run = takewhile(lambda e: e.conditions.get(key) == value, reversed(usable))  # noqa: B023
@@ -138,7 +152,7 @@ def _next_conditions(
             cell.conditions[key] == value for cell in about
         ):
             chosen[key] = str(value)
-    for cell in holes:
+    for cell in cells:
         if cell.fits(chosen):
             chosen |= cell.conditions
     return chosen

@@ -1,16 +1,29 @@
 """`teleop annotate`."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Context, Option, Typer
+from typer.core import TyperGroup
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.cli.options import EpisodeFolder
 from teleop_recorder.cli.show import print_timeline
 
-annotate_app = Typer(no_args_is_help=True, subcommand_metavar="KIND [ARGS]...")
+
+class _Annotate(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Takes `--by` after the kind too, where it would be read as the kind's own option."""
+        for at, word in enumerate(takewhile(lambda word: word != "--", args)):
+            if word.partition("=")[0] == "--by":
+                end = at + 1 + (word == "--by")
+                return super().parse_args(ctx, [*args[at:end], *args[:at], *args[end:]])
+        return super().parse_args(ctx, args)
+
+
+annotate_app = Typer(cls=_Annotate, no_args_is_help=True, subcommand_metavar="KIND [ARGS]...")
 
 Seconds = Annotated[float, Argument(metavar="SECONDS", help="As `teleop show` counts them.")]
 Segment = Annotated[str, Argument(metavar="SEGMENT", help="Its name, or its number from 1.")]
@@ -34,7 +47,7 @@ def annotate(
         str | None, Option(metavar="ID", envvar="TELEOP_REVIEWER", help="Your pseudonym.")
     ] = None,
 ) -> None:
-    """Correct or explain an episode: teleop annotate --by ID EPISODE KIND ..."""
+    """Correct or explain an episode: teleop annotate EPISODE KIND ... --by ID"""
     context.obj = _Subject(episode, by)
 
 
@@ -45,7 +58,7 @@ def _add(context: Context, *arguments: Any) -> None:
 
     subject: _Subject = context.obj
     if subject.author is None:
-        raise TeleopError("say who annotates: put --by ID before EPISODE, or set TELEOP_REVIEWER")
+        raise TeleopError("say who annotates: give --by ID, or set TELEOP_REVIEWER")
     annotator = Annotator(Episode.at(subject.episode), subject.author)
     getattr(annotator, str(context.info_name).replace("-", "_"))(*arguments)
     print_timeline(annotator.episode)

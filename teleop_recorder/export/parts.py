@@ -21,10 +21,10 @@ def imitate(rows: Rows) -> NDArray[np.bool_]:
 
 
 def make_parts(
-    rows: Rows, annotations: dict[str, Any], spans: list[range], paths: list[Path]
+    rows: Rows, annotations: dict[str, Any], spans: list[range], paths: list[Path], finishes: bool
 ) -> list[Part]:
-    """Writes each span's numbers to its path."""
-    values, labels, facts = _values(rows), rows.labels, _facts(rows, annotations)
+    """Writes each span's numbers to its path. `finishes` is false if the ending was trimmed off."""
+    values, labels, facts = _values(rows, finishes), rows.labels, _facts(rows, annotations)
     segments = [annotations["segments"][number] for number in labels.segment.tolist()]
     texts = {
         "subtask": labels.instruction,
@@ -48,7 +48,7 @@ def make_parts(
         np.save(saved := BytesIO(), table)  # Given a path, numpy hides why a write failed.
         path.write_bytes(saved.getbuffer())
         ends = span.stop == len(rows) and rows.timeline.outcome != "interrupted"
-        ends &= not rows.cut_short
+        ends &= finishes and not rows.cut_short
         part = Part(
             length=len(span),
             facts=facts | {"first_row": span.start, "reaches_end": ends},
@@ -63,7 +63,7 @@ def make_parts(
     return parts
 
 
-def _values(rows: Rows) -> Values:
+def _values(rows: Rows, finishes: bool) -> Values:
     """Only the first two have names that make LeRobot feed them to a policy."""
     signals = {STATE: rows.state, ACTION: rows.action, "state.velocity": rows.velocity}
     signals |= {f"pose.{name}": each for name, each in rows.poses.items()}
@@ -75,7 +75,7 @@ def _values(rows: Rows) -> Values:
             if each and each.names
         }
     labels, success = rows.labels, np.zeros(len(rows), bool)
-    success[-1] = rows.timeline.outcome in ("success", "recovered")
+    success[-1] = finishes and rows.timeline.outcome in ("success", "recovered")
     singles = {
         "next.done": np.zeros(len(rows), bool),
         "next.success": success,

@@ -13,7 +13,6 @@ from teleop_recorder.align.rows import Rows, align_episode
 from teleop_recorder.bags.frames import Frames
 from teleop_recorder.bags.repair import mcap_files
 from teleop_recorder.campaign.episode import Episode
-from teleop_recorder.campaign.review import Review
 from teleop_recorder.export.cache import Cache, key_of
 from teleop_recorder.export.dataset import ACTION, STATE, Part
 from teleop_recorder.export.formats import format_named
@@ -85,7 +84,7 @@ def prepare(job: Job) -> Prepared | LeftOut:
             rows = align_episode(episode, job.options.causal, job.options.trim_idle)
         except OSError as error:
             return LeftOut(job.folder.name, str(error))
-        return _prepare(job, rows, episode.review, annotations_sha256)
+        return _prepare(job, rows, episode, annotations_sha256)
     except TeleopError as error:
         return LeftOut(job.folder.name, str(error))
 
@@ -104,7 +103,7 @@ def _as_annotated(folder: Path) -> tuple[Episode, str]:
             return episode, before
 
 
-def _prepare(job: Job, rows: Rows, review: Review, annotations_sha256: str) -> Prepared:
+def _prepare(job: Job, rows: Rows, episode: Episode, annotations_sha256: str) -> Prepared:
     form, recipe = format_named(job.options.format), job.recipe
     if not recipe.takes(rows.timeline.outcome):
         raise TeleopError("its outcome was changed during the export")
@@ -118,8 +117,10 @@ def _prepare(job: Job, rows: Rows, review: Review, annotations_sha256: str) -> P
     scratch = job.scratch / job.folder.name
     shutil.rmtree(scratch, ignore_errors=True)  # A worker may have died here.
     scratch.mkdir()
-    annotations = annotations_of(rows.timeline, review, job.withdrawn)
-    parts = make_parts(rows, annotations, spans, [scratch / f"{n}.npy" for n in range(len(spans))])
+    annotations = annotations_of(rows.timeline, episode.review, job.withdrawn)
+    paths = [scratch / f"{number}.npy" for number in range(len(spans))]
+    finishes = episode.timeline.segments[-1].key == episode.untrimmed.segments[-1].key
+    parts = make_parts(rows, annotations, spans, paths, finishes)
     for name in {STATE, ACTION} & {name for part in parts for name in part.incomplete}:
         raise TeleopError(f"its {name} has values that are not finite")
     work = _store_images(job, rows, spans, parts)

@@ -34,8 +34,10 @@ def test_the_command_line_corrects_and_undoes(kitchen):
         ("prefer", other, "safer"),
         ("override", "The lamp flickers"),
     ]
+    refusal = teleop("annotate", "--by=rev1", folder, "outcome", "success", code=2)
+    assert "remove the failure" in refusal.stderr
     for arguments in said:
-        printed = teleop("annotate", "--by", "rev1", folder, *arguments).stdout
+        printed = teleop("annotate", folder, *arguments, "--by", "rev1").stdout
     assert "rev1  decision: override, The lamp flickers" in printed
     after = json.loads(teleop("show", folder, "--json").stdout)
     grasp = after["segments"][1]

@@ -1,5 +1,6 @@
 import json
 import random
+from collections import Counter
 from itertools import groupby
 
 import pytest
@@ -55,6 +56,18 @@ def test_separate_targets_fill_together():
     rules = protocol(targets=[*targets, {"where": {"lighting": "dim"}, "episodes": 5}])
     tables = coverage(rules, TASK, obey(rules, 60))
     assert not any(cell.is_hole for table in tables for cell in table.cells)
+
+
+def test_a_target_that_is_met_stays_balanced_while_another_is_not():
+    rules = protocol(targets=[{"over": "object", "episodes": 2}, {"over": "scene", "episodes": 30}])
+    objects, _ = coverage(rules, TASK, obey(rules, 60))
+    assert [cell.done for cell in objects.cells] == [20, 20, 20]
+
+
+def test_staged_failures_fall_on_every_condition():
+    rules = protocol(targets=[{"over": "object", "episodes": 99}], failure_band=[1 / 6, 0.3])
+    staged = Counter(each.conditions["object"] for each in obey(rules, 297) if each.staged)
+    assert min(staged[each] for each in "abc") >= 8
 
 
 @settings(max_examples=25)

@@ -1,8 +1,12 @@
 import json
+import shutil
 
 import pytest
 
 from teleop_recorder.campaign import consent
+from teleop_recorder.campaign.annotations import undo
+from teleop_recorder.campaign.annotator import Annotator
+from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.export.options import Options
 from tests.export import cases, readers
 from tests.export.cases import configured, export, files_of, say
@@ -63,3 +67,28 @@ def test_a_preference_names_nobody_who_withdrew_and_nothing_of_the_other_split(c
     assert load(out / "release.json")["preferences"] == [pair] and worse.id not in released(out)
     everything = b"".join(data for name, data in files_of(out).items() if ".json" in name)
     assert not [word for word in (held[0], gone.id, "op2") if word.encode() in everything]
+
+
+def test_undoing_every_annotation_gives_the_dataset_as_recorded(annotated, tmp_path):
+    edited = Campaign(shutil.copytree(annotated.root, tmp_path / "edited"))
+    plain = Campaign(shutil.copytree(annotated.root, tmp_path / "plain"))
+    for episode in plain.episodes():
+        episode.annotations_file.write_text("")
+    for episode in edited.episodes():
+        for each in reversed(episode.standing_edits):
+            undo(episode, "rev2", each.id)
+    found = []
+    for campaign in (edited, plain):
+        export(campaign, out := campaign.root / "out", Options(recipe="all"))
+        found.append({**files_of(out), "release.json": None, "README.md": None})
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize(("end", "finishes"), [(0.8, True), (0.5, False)])
+def test_a_success_is_not_rewarded_once_its_last_segment_is_trimmed_off(
+    campaign, out, end, finishes
+):
+    Annotator(add_episode(campaign, seconds=0.9), "rev1").trim(end=end)
+    export(campaign, out)
+    assert sum(readers.table(out)["next.reward"].to_pylist()) == finishes
+    assert readers.facts(out)[0]["reaches_end"] == finishes
