@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-TELEOP = str(Path(sys.executable).with_name("teleop"))
+TELEOP = shutil.which("teleop", path=Path(sys.executable).parent) or shutil.which("teleop")
 
 
 def wait_until(condition, what="the condition", timeout=30.0):
