@@ -19,7 +19,10 @@ _log = logging.getLogger(__name__)
 
 
 def examine(
-    episode: Episode, limits: Quality | None = None, memory: dict[str, Arrays] | None = None
+    episode: Episode,
+    limits: Quality | None = None,
+    memory: dict[str, Arrays] | None = None,
+    threads: int = 1,
 ) -> Report:
     """One episode by itself; whatever goes wrong is a finding. `memory` is used and added to."""
     try:
@@ -28,7 +31,7 @@ def examine(
         return Report(episode.id, (unreadable(str(error)),))
     except Exception as error:
         return Report(episode.id, (_broken("reading", episode.id, error),))
-    subject.memory = {} if memory is None else memory
+    subject.memory, subject.threads = {} if memory is None else memory, threads
     found: list[Finding] = []
     for family in _running(subject.limits):
         own = _guarded(family, episode.id, "inspect", subject)

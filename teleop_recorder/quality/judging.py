@@ -43,13 +43,14 @@ class _Job:
     limits: Quality
     memory_file: Path | None
     memory_key: str
+    threads: int
 
 
 def _work(job: _Job) -> tuple[bytes, bool]:
     """The packed report, and whether it may be kept."""
     kept = memory.recall(job.memory_file, job.memory_key) if job.memory_file else {}
     known = len(kept)
-    report = examine(Episode(job.folder), job.limits, kept)
+    report = examine(Episode(job.folder), job.limits, kept, job.threads)
     if job.memory_file and len(kept) > known:
         memory.keep(job.memory_file, job.memory_key, kept)
     return pack(report), _lasts(report)
@@ -117,7 +118,10 @@ class Judge:
         due = [each for n, each in sorted(self._entries.items()) if keys.get(n) != self._key(each)]
         if due:
             progress("Checking", 0, len(due))
-        results = zip(due, pool.map(_work, map(self._job, due)), strict=True)
+        # The last episodes take up the cores that the others leave.
+        first_of_last = len(due) - pool.workers
+        jobs = (self._job(e, pool.workers if n >= first_of_last else 1) for n, e in enumerate(due))
+        results = zip(due, pool.map(_work, jobs), strict=True)
         for done, (entry, result) in enumerate(results, 1):
             self._keep(entry, *result)
             progress("Checking", done, len(due))
@@ -145,10 +149,10 @@ class Judge:
         original = self._firsts.get((entry.began_ns, fingerprint)) if fingerprint else None
         return compare(own, peers, self._limits, duplicates.repeats(own, original, peers))
 
-    def _job(self, entry: Entry) -> _Job:
+    def _job(self, entry: Entry, threads: int = 1) -> _Job:
         file = self._root / memory.FOLDER / entry.id if self._use_cache else None
         key = f"{_version()}/{entry.bag_signature}"
-        return _Job(self._episodes / entry.id, self._limits, file, key)
+        return _Job(self._episodes / entry.id, self._limits, file, key, threads)
 
     def _key(self, entry: Entry) -> str:
         return f"{self._rules}/{entry.signature}"

@@ -36,6 +36,8 @@ class Subject:
     measures: dict[str, Any] = field(default_factory=dict)
     """By family: a few kilobytes of JSON values at most, for its `compare`."""
     memory: dict[str, Arrays] = field(default_factory=dict)
+    threads: int = 1
+    """How many cores its checks may use."""
 
     @classmethod
     def of(cls, episode: Episode, limits: Quality | None = None) -> "Subject":

@@ -227,3 +227,51 @@ def test_odd_frames_break_no_check(campaign, encoding, shape, kind):
 
     found = judged(campaign, arm() | {"top": Source(make)}, seconds=1)
     assert "gate.error" not in [each[0] for each in found]
+
+
+def square_on(ground, colour=(0, 0, 230), side=20, reach=99):
+    def view(position):
+        pixels = np.full((240, 320, 3), ground, np.uint8)
+        corner = np.rint(110 + reach * position[:2]).astype(int)
+        return cv2.rectangle(pixels, corner, corner + side, colour, -1)
+
+    return view
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_the_grey_that_a_decoder_fills_in_may_be_a_scenes_own(campaign, raw):
+    camera = filming(square_on(128, side=40), raw=raw, noise=False)
+    assert judged(campaign, arm() | {"top": camera}) == []
+
+
+@pytest.mark.parametrize(("ground", "colour"), [(0, (255, 255, 255)), (255, (0, 0, 0))])
+def test_a_small_thing_on_a_plain_ground_only_warns_until_it_freezes(campaign, ground, colour):
+    def failures(motion):
+        camera = filming(square_on(ground, colour), motion, noise=False)
+        return [each for each in judged(campaign, arm() | {"top": camera}) if each[1] == "fail"]
+
+    assert failures(swing) == []
+    assert_only(failures(held(2, 3)), "images.frozen", "fail", "top", (2.033, 3))
+
+
+def test_a_slow_turn_in_whole_pixels_does_not_fail_but_a_freeze_does(campaign):
+    def failures(motion, reach):
+        view = square_on(90, (250, 250, 250), 40, reach)
+        camera = filming(lambda position: view(position * [1, 0, 0]), motion, noise=False)
+        return [each for each in judged(campaign, arm() | {"wrist": camera}) if each[1] == "fail"]
+
+    assert failures(swing, reach=6) == []
+    assert_only(failures(held(2, 3), 25), "images.frozen", "fail", "wrist", (2.033, 3), 0.1)
+
+
+def test_a_noisy_view_of_a_still_scene_fails_only_if_its_noise_stops(campaign):
+    def noisy(seed):
+        grain = np.random.default_rng(seed).normal(0, 4, (48, 64, 3))
+        return (scenes.table()[:48, :64] + grain).clip(0, 255).astype("u1")
+
+    def camera(held_frames):
+        return Source(lambda n, _, at_ns: raw_image(at_ns, noisy(0 if n in held_frames else n)))
+
+    assert "fail" not in [each[1] for each in judged(campaign, arm() | {"top": camera(())})]
+    found = judged(campaign, arm() | {"top": camera(range(60, 90))})
+    assert [each[:3] for each in found] == [("images.frozen", "fail", "top")]

@@ -10,7 +10,7 @@ from teleop_recorder.quality.stretches import stretches
 from tests.quality import scenes
 from tests.quality.scenes import arm, assert_only, judged, paused, swing
 from tests.support import synthetic
-from tests.support.synthetic import JOINTS, Source, joint_state, make_campaign, message
+from tests.support.synthetic import JOINTS, Source, joint_state, joints, make_campaign, message
 
 ELBOW, GRIPPER = np.eye(3)[1], np.eye(3)[2]
 SLIP = [(2.4, "failure", {"cause": "slip"}), (3.5, "recovered")]
@@ -212,3 +212,26 @@ def test_a_follower_may_take_its_time_to_a_goal(campaign):
         lambda at: np.full(3, 1.5 * (at > 0.9)), lambda at: np.full(3, np.clip(at - 1, 0, 1.5))
     )
     assert "fail" not in {each[1] for each in judged(campaign, streams)}
+
+
+def test_a_follower_that_ignores_a_leap_in_its_commands_fails(campaign):
+    streams = arm(lambda at: swing(at) + 1.5 * ELBOW * (1.5 <= at < 2.5), swing)
+    assert ("motion.tracking", "fail", "main.state") in [f[:3] for f in judged(campaign, streams)]
+
+
+def test_commands_may_pause_only_while_the_arm_does(campaign):
+    def said(motion):
+        commands = joints(motion=motion, lead=0.1, rate=50, drop=((2, 3),))
+        return judged(campaign, arm(motion) | {"main.action": commands})
+
+    assert said(paused(2, 3.1)) == []
+    assert_only(said(swing), "motion.tracking", "fail", "main.action", (2, 3))
+
+
+def test_a_joint_that_seizes_briefly_warns(campaign):
+    def state(at):
+        stuck = np.interp(at, [2.6, 3], [1, 0]) * (at > 2) * (1 - ELBOW - GRIPPER)
+        return stuck * swing(2) + (1 - stuck) * swing(at)
+
+    found = judged(campaign, arm(lambda at: swing(at) / 2, lambda at: state(at) / 2))
+    assert_only(found, "motion.stuck", "warn", "main.state", (2, 2.6))

@@ -8,9 +8,10 @@ import numpy as np
 from teleop_recorder.align.latency.estimate import Estimate, unknown
 from teleop_recorder.align.latency.evidence import Stretch
 from teleop_recorder.align.latency.motion import Motion
+from teleop_recorder.align.latency.reduced import Grey
 from teleop_recorder.align.latency.search import find_lag
 from teleop_recorder.align.latency.stretches import SHORT, Plan, choose, paths_around
-from teleop_recorder.align.latency.tracking import Grey, fresh, picture_steps, small_grey
+from teleop_recorder.align.latency.tracking import fresh, picture_steps, small_grey
 from teleop_recorder.align.sampling import Floats
 from teleop_recorder.bags.frames import Frames
 

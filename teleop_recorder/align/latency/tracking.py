@@ -9,17 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.align.latency.reduced import FACTORS, Grey, reduced_grey
 from teleop_recorder.align.sampling import Floats
 from teleop_recorder.bags.images import Picture
 
-Grey = NDArray[Any]
-
-_REDUCED = {
-    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
-    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
-    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
-    1: cv2.IMREAD_GRAYSCALE,
-}
 _CHANGE = 6
 """Grey levels by which a place must change to be worth following."""
 _PATCH = (11, 11)
@@ -34,9 +27,8 @@ def small_grey(picture: Picture, side: int) -> Grey | None:
     if form.problem:
         return None
     if form.is_plain_jpeg:
-        factor = next((n for n in _REDUCED if max(form.width, form.height) >= 0.7 * side * n), 1)
-        flags = _REDUCED[factor] | cv2.IMREAD_IGNORE_ORIENTATION
-        grey = cv2.imdecode(np.frombuffer(picture.data, np.uint8), flags)
+        factor = next((n for n in FACTORS if max(form.width, form.height) >= 0.7 * side * n), 1)
+        grey = reduced_grey(picture.data, factor)
     else:
         try:
             grey = cv2.cvtColor(picture.rgb(), cv2.COLOR_RGB2GRAY)

@@ -1,6 +1,8 @@
 """The image checks: of one episode, and against the rig's other episodes."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
 from statistics import median
 
 from teleop_recorder.config.quality import Quality
@@ -18,6 +20,9 @@ def inspect(subject: Subject) -> Iterator[Finding]:
     cameras, depths = (
         [Footage(subject, t) for t in subject.tracks(r)] for r in ("camera", "depth")
     )
+    # Decoding is most of the gate's work, and lets go of the interpreter's lock.
+    with ThreadPoolExecutor(subject.threads) as threads:
+        list(threads.map(attrgetter("survey"), cameras + depths))
     witnesses = Witnesses(subject, cameras)
     for footage in cameras + depths:
         yield from pictures.undecodable(footage)

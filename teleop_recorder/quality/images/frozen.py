@@ -14,14 +14,13 @@ import numpy as np
 from teleop_recorder.align.result import Flags
 from teleop_recorder.align.sampling import Floats
 from teleop_recorder.quality.finding import Finding
-from teleop_recorder.quality.images.pictures import badly_exposed
+from teleop_recorder.quality.images.pictures import CABLE_ADVICE, shows_something
 from teleop_recorder.quality.images.stream import Footage
 from teleop_recorder.quality.images.survey import STILL
 from teleop_recorder.quality.images.witnesses import BRISK, Witnesses
 from teleop_recorder.quality.stretches import Stretch, stretches
 
 CHECK = "images.frozen"
-_ADVICE = "Check the camera's cable and USB bandwidth, and its driver's log."
 _HABIT = 6
 """This many short stalls are how the camera works, and not each a fault."""
 _STALL_S = 0.6
@@ -40,6 +39,8 @@ class Sides(NamedTuple):
     leaps: bool
     """It differs far more: it catches up."""
     goes_on: bool
+    eases: bool
+    """It comes to rest, and leaves by no more of a step than it came: a slow turn."""
 
 
 def sides(peak: Floats, change: Floats, run: Stretch, least: float) -> Sides:
@@ -47,17 +48,19 @@ def sides(peak: Floats, change: Floats, run: Stretch, least: float) -> Sides:
     first, end = run
     before, after = peak[max(first - 2, 1) : first], peak[end + 1 : end + 3]
     halts = len(before) > 0 and bool(before[-1] > BRISK and np.all(before > STILL))
+    eases = not halts and end < len(peak) and bool(change[end] <= 1.6 * change[first - 1])
     if end >= len(peak) or not (peak[end] > BRISK and change[end] >= least):
-        return Sides(halts, False, False, False)
+        return Sides(halts, False, False, False, eases)
+    goes_on = bool(np.any(after > STILL))
     then = np.nanmax(change[end + 1 : end + 3], initial=0)
     leaps = change[end] > 1.6 * then + 0.01
-    return Sides(halts, bool(change[end] >= 0.9 * then), bool(leaps), bool(np.any(after > STILL)))
+    return Sides(halts, bool(change[end] >= 0.9 * then), bool(leaps), goes_on, eases)
 
 
 def frozen_colour(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
     peak, change = footage.values("peak"), footage.values("change")
     # Black or blank frames are all alike, and are reported as what they are.
-    visible = ~badly_exposed(footage) & ~footage.broken
+    visible = shows_something(footage) & ~footage.broken
     same = footage.survey["same"] & visible
     still = _unchanged(peak, change) & visible & ~footage.survey["crept"]
     stalls = [
@@ -70,9 +73,10 @@ def frozen_colour(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
 
     jerky = len(stalls) >= _HABIT // 2 or footage.survey["skimmed"].any()
     tolerated_s = _JERKY_S if jerky else _STALL_S * (len(stretches(same)) >= _HABIT)
+    # The second longest, which the longest may dwarf.
+    usual_stall = sorted([0, 0, *(end - first for first, end in stretches(still))])[-2]
     noisy = _is_noisy(footage, same, still)
     follows = cache(lambda: witnesses.follows_arms(footage, _longest(still)))
-    carried = footage.camera.view == "wrist" or footage.camera.pose
     found = np.zeros(len(same), bool)
     for identical, flags in ((True, same), (False, still)):
         for first, end in stretches(flags, least=2):
@@ -89,13 +93,15 @@ def frozen_colour(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
             if not why and identical and witnesses.mate_saw_motion(footage, run):
                 why = "while its stereo mate sees motion"
             if not why and witnesses.all_arms_moved(footage, run):
-                told = carried and (around.resumes or (identical and not habit))
-                missed = carried or around.leaps or end == len(same)
+                told = footage.carried and (around.resumes or (identical and not habit))
+                missed = footage.carried or around.leaps or end == len(same)
                 why = "while the arm moves" * bool(told or (missed and not habit and follows()))
             if why or (sure and end - first > 2):
                 found[first:end] = True
                 # A camera that stalls often also halts and starts abruptly in a still scene.
                 doubtful = footage.seconds(end - first) < tolerated_s
+                doubtful &= not (identical and around.leaps and end - first > 2 * usual_stall)
+                doubtful |= identical and around.eases
                 may_fail = sure or (moved is not False and not doubtful)
                 yield _finding(footage, run, identical, why, may_fail)
 
@@ -147,10 +153,10 @@ def _finding(
     run, count = (int(judged[0]), int(judged[-1]) + 1), len(judged)
     text = f"it repeats one picture{', byte for byte,' * identical} for {{length}} "
     text += why or "though nothing is seen to move"
-    # A fixed camera that never sees a change may just be aimed away from the work.
-    aimed_away = not identical and footage.fixed and count >= footage.judged.sum() - 1
+    # A live camera that never sees a change may just be aimed away from the work.
+    aimed_away = not identical and not footage.carried and count >= footage.judged.sum() - 1
     fails = may_fail and bool(why) and footage.too_long(count) and not aimed_away
-    return footage.finding(CHECK, fails, run, text, footage.seconds(count), _ADVICE)
+    return footage.finding(CHECK, fails, run, text, footage.seconds(count), CABLE_ADVICE)
 
 
 def _unchanged(peak: Floats, change: Floats) -> Flags:
@@ -189,7 +195,11 @@ def _is_noisy(footage: Footage, same: Flags, still: Flags) -> bool:
     grain = footage.values("grain")
     quiet, known = grain[still & ~same], grain[~same & ~np.isnan(grain)]
     rare = len(stretches(same)) < _HABIT
-    return len(quiet) >= 4 and rare and float(np.quantile(known, 0.01)) > 0.15
+    if len(known) < 4 or len(stretches(same)) >= _HABIT:
+        return False
+    # Heavy noise leaves no frame `still`, though none changes briskly.
+    heavy = known.min() > 0.5 and np.nanmedian(footage.values("peak")[~same]) <= BRISK
+    return bool(heavy or (len(quiet) >= 4 and np.quantile(known, 0.01) > 0.15))
 
 
 def _longest(flags: Flags) -> Flags:

@@ -10,22 +10,18 @@ from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.images.stream import Footage
 
 BLUR_ADVICE = "Clean the lens, focus it and turn autofocus off; with more light, expose for less."
+CABLE_ADVICE = "Check the camera's cable and USB bandwidth, and its driver's log."
 HEAVY_BLUR = 1.25
 """Times `blur_width`."""
 _BLANK = 6
+_PLAIN = 40
+"""A thumbnail with this much contrast plainly shows something."""
 _RISE = 0.3
-_LASTING_S = 1.0
+_LASTING_S = 0.99
 
 
 def undecodable(footage: Footage) -> Iterator[Finding]:
-    track, advice = (
-        footage.track,
-        "Check the camera's cable and USB bandwidth, and its driver's log.",
-    )
-    torn = np.zeros(len(track.times_ns), bool)
-    if "missing" in footage.survey:
-        missing = footage.values("missing")
-        torn = missing > footage.usual(missing, 0.1) + 0.04
+    track, advice, torn = footage.track, CABLE_ADVICE, footage.survey.get("torn", 0) > 0
     for first, end in footage.runs(footage.broken | torn):
         problems = [track.problems[each] for each in range(first, end) if each in track.problems]
         cause = "the data is corrupt" if footage.broken[first] else "the picture ends part way down"
@@ -55,7 +51,10 @@ def size_changed(footage: Footage) -> Iterator[Finding]:
 
 def exposure(footage: Footage) -> Iterator[Finding]:
     limits, level, white = footage.subject.limits.images, *map(footage.values, ("level", "white"))
-    black, blown = level <= limits.black_level, _blown(footage)
+    contrast, blown = footage.values("contrast"), _blown(footage)
+    # A small thing on a black or a white ground is a true picture, unless the ground is new.
+    empty = contrast < _PLAIN
+    black = (level <= limits.black_level) & (empty | (level < 0.1 * footage.usual(level, 0.9)))
     dark = (level <= limits.dark_level) | (level < 0.3 * footage.usual(level))
     for first, end in footage.runs(dark | black):
         fails = footage.too_long(black[first:end].sum())
@@ -74,11 +73,10 @@ def exposure(footage: Footage) -> Iterator[Finding]:
         sudden = any(
             white[inner] > white[outer] + _RISE for inner, outer in _edges(white, first, end)
         )
-        lost = (white[first:end] > 0.98) | (risen[first:end] & (footage.fixed or sudden))
-        fails = footage.too_long(lost.sum())
+        lost = (empty & (white > 0.98)) | (risen & (footage.fixed or sudden))
+        fails = footage.too_long(lost[first:end].sum())
         yield footage.finding("images.blown_out", fails, (first, end), text, worst, advice)
 
-    contrast = footage.values("contrast")
     for first, end in footage.runs((contrast < _BLANK) & ~dark & ~blown):
         text = "it shows one flat colour for {length}"
         advice = "Check that nothing covers the lens, and the driver's pixel format."
@@ -90,6 +88,10 @@ def exposure(footage: Footage) -> Iterator[Finding]:
 def badly_exposed(footage: Footage) -> Flags:
     dark = footage.values("level") <= footage.subject.limits.images.dark_level
     return np.asarray(dark | _blown(footage) | (footage.values("contrast") < _BLANK))
+
+
+def shows_something(footage: Footage) -> Flags:
+    return np.asarray(~badly_exposed(footage) | (footage.values("contrast") > 2 * _PLAIN))
 
 
 def _blown(footage: Footage) -> Flags:
@@ -114,6 +116,8 @@ def blurred(footage: Footage) -> Iterator[Finding]:
         sudden = bool(steps) and (all(e > 1.15 for e in steps) or any(e > 1.35 for e in steps))
         signs = sudden + (seconds >= _LASTING_S) + (worst > limits.blur_width)
         if not footage.fixed and signs < 2:
+            continue
+        if end - first < 2 and worst <= limits.blur_width:
             continue
         fails = footage.seconds(heavy[first:end].sum()) >= _LASTING_S and (footage.fixed or sudden)
         text = f"it is blurred for {{length}}: its sharpest edges are {worst:.1f} pixels wide"

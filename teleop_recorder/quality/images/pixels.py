@@ -4,25 +4,19 @@ import re
 import zlib
 from typing import Any, NamedTuple
 
+import av
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.align.latency.reduced import Grey, reduced_grey
 from teleop_recorder.bags.images import Picture
-
-Grey = NDArray[Any]
 
 WIDEST = 400
 """Pictures are halved until they are narrower, which is still more than a policy sees."""
 WHITE = 245
 LEAST_CONTRAST = 12
-_REDUCED = {
-    1: cv2.IMREAD_GRAYSCALE,
-    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
-    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
-    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
-}
 _WIDE = np.ones((13, 13), np.uint8)
 _NARROW = np.ones((3, 3), np.uint8)
 _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
@@ -37,8 +31,8 @@ class Look(NamedTuple):
     """From the darkest to the brightest part of its thumbnail, in which noise is averaged out."""
     width: float
     """Of its sharpest edges, in pixels: about 3 in focus, and never over 12."""
-    missing: float
-    """The share of rows, at the bottom, that a JPEG decoder fills in when the data runs out."""
+    torn: float
+    """1 if its data runs out part way down."""
 
 
 def grey(picture: Picture) -> Grey:
@@ -47,9 +41,7 @@ def grey(picture: Picture) -> Grey:
     while form.width >= WIDEST * factor and form.height >= 16 * factor:
         factor *= 2
     if form.is_plain_jpeg:
-        flags = _REDUCED[min(factor, 8)] | cv2.IMREAD_IGNORE_ORIENTATION
-        small: Any = cv2.imdecode(np.frombuffer(picture.data, np.uint8), flags)
-        if small is None:
+        if (small := reduced_grey(picture.data, min(factor, 8))) is None:
             raise TeleopError("its jpeg data cannot be decoded")
         factor //= min(factor, 8)
     else:
@@ -68,27 +60,33 @@ def shrunk(pixels: Grey, factor: int) -> Grey:
     while factor > 1 and min(pixels.shape) >= 2:
         height, width = (each // 2 for each in pixels.shape)
         whole = pixels[: height * 2, : width * 2]
-        pixels, factor = (
-            cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA),
-            factor // 2,
-        )
+        pixels = cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
+        factor //= 2
     return pixels
 
 
-def look(pixels: Grey, thumbnail: Grey) -> Look:
+def look(picture: Picture, pixels: Grey, thumbnail: Grey) -> Look:
     counts = _cumulative(pixels[::2, ::2])
     # Across a sharp edge, 3 pixels span as many grey levels as 13 do.
     steep, rise = (
         _quantile(_cumulative(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, kernel)[::2]), 0.997)
         for kernel in (_NARROW, _WIDE)
     )
-    missing = 0.0
-    if pixels[-1, -1] == 128:
-        filled = (pixels[::-1] == 128).all(axis=1)
-        missing = 0 if filled.all() else int(filled.argmin()) / len(pixels)
+    # OpenCV fills in what is missing with a grey that a scene can have too.
+    torn = picture.format.codec == "jpeg" and pixels[-1, -1] == 128 and _runs_out(picture.data)
     width = 2 * rise / steep if rise >= LEAST_CONTRAST and steep else np.nan
     contrast = float(np.ptp(thumbnail))
-    return Look(_quantile(counts, 0.99), 1 - counts[WHITE - 1], contrast, width, missing)
+    return Look(_quantile(counts, 0.99), 1 - counts[WHITE - 1], contrast, width, torn)
+
+
+def _runs_out(jpeg: bytes) -> bool:
+    decoder = av.CodecContext.create("mjpeg", "r")
+    decoder.options = {"err_detect": "explode"}
+    try:
+        decoder.decode(av.Packet(jpeg))
+    except av.FFmpegError as error:
+        return isinstance(error, av.InvalidDataError)
+    return False
 
 
 def _cumulative(pixels: Grey) -> NDArray[Any]:

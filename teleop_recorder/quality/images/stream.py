@@ -42,6 +42,11 @@ class Footage:
         return is_fixed(self.subject.rig, self.camera)
 
     @property
+    def carried(self) -> bool:
+        """Surely. One on a head may be neither this nor `fixed`."""
+        return self.camera.view == "wrist" or self.camera.pose is not None
+
+    @property
     def measures(self) -> dict[str, Any]:
         return self.subject.measures.setdefault("images", {}).setdefault(self.name, {})
 
@@ -51,7 +56,7 @@ class Footage:
         times = self.track.stamps_ns if self.track.stamps_run else received
         return max(Ticks.of(times, received, self.track.stream.rate).period_ns, 10**6)
 
-    @cached_property
+    @property
     def survey(self) -> Arrays:
         frames, rate_hz = self.track.frames, 1e9 / self.period_ns
         assert frames is not None

@@ -14,19 +14,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment_marker.errors import TeleopError
+from teleop_recorder.align.latency.reduced import Grey
 from teleop_recorder.align.result import Flags
 from teleop_recorder.align.sampling import Index
 from teleop_recorder.bags.frames import Frames
 from teleop_recorder.bags.images import Picture
 from teleop_recorder.quality.images import pixels, viewpoint
-from teleop_recorder.quality.images.pixels import Grey, Look
+from teleop_recorder.quality.images.pixels import Look
 from teleop_recorder.quality.stretches import stretches
 from teleop_recorder.quality.subject import Arrays
 
 STILL = 3
 """Grey levels by which noise and compression change a thumbnail."""
 KEY_S = 0.5
-_BYTES_A_FRAME = {"jpeg": 24_000, "raw": 500_000}
+_BYTES_A_FRAME = {"jpeg": 18_000, "raw": 500_000}
 """What can be afforded, on average."""
 _SLOWEST_HZ = 10
 _SAMPLE_S, _SAMPLE_EVERY_S = 1.25, 5
@@ -147,9 +148,7 @@ def _compare(
             difference = cv2.absdiff(thumbnail, before[1])
             table["peak"][number] = difference.max()
             # Less one grey level, so that noise adds little.
-            table["change"][number] = cv2.mean(cv2.subtract(difference, np.ones_like(difference)))[
-                0
-            ]
+            table["change"][number] = cv2.mean(np.maximum(difference, 1))[0] - 1
             table["grain"][number] = cv2.countNonZero(cv2.absdiff(small, before[0])) / small.size
             if table["peak"][number] <= 2 * STILL:
                 if cv2.norm(thumbnail, before[2], cv2.NORM_INF) > 2 * STILL:
@@ -158,7 +157,7 @@ def _compare(
                     anchor = before[2]
         before = small, thumbnail, anchor
         if np.isnan(table["level"][number]):
-            look = pixels.look(small, thumbnail)
+            look = pixels.look(picture, small, thumbnail)
             for name, value in zip(Look._fields, look, strict=True):
                 table[name][number] = value
             yield number, small, look
@@ -184,7 +183,7 @@ def _worth_a_closer_look(table: Arrays, seen: Index, rate_hz: float) -> tuple[Fl
         return np.asarray(np.convolve(flags, [1, 1, 1])[1:-1] > 0)
 
     found = apart("level", 1.2, 2) | apart("white", 1, 0.1) | apart("width", 1.12, 0)
-    found |= apart("missing", 1, 0.01)
+    found |= apart("torn", 1, 0)
     peak = table["peak"][seen[1:]]
     still = peak <= 2 * STILL
     pace = np.pad(table["change"][seen[1:]] / np.diff(seen), 1, "edge")

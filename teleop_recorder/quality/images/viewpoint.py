@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from teleop_recorder.quality.images.pixels import Grey
+from teleop_recorder.align.latency.reduced import Grey
 from teleop_recorder.quality.subject import Arrays
 
 WIDTH = 128

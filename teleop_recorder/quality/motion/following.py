@@ -9,7 +9,7 @@ from teleop_recorder.quality.motion.traces import RATE_HZ
 
 _LAGS_S = (-0.5, 1.0)
 _SLACK_S = 0.1
-_TRAVEL_S = 3
+_SETS_OUT_S, _TRAVEL_S = 0.8, 3
 _MOST_POINTS = 1500
 
 
@@ -44,9 +44,13 @@ def errors(commands: Floats, states: Floats, lag: float) -> Floats:
     return np.asarray(error)
 
 
-def on_the_way(commands: Floats, step: float) -> Flags:
-    """The seconds after a command leaps by `step`, as a goal does, in which a joint travels."""
-    leaps = (np.abs(np.diff(commands, axis=0, prepend=commands[:1])) > step).any(axis=1)
+def on_the_way(commands: Floats, states: Floats, step: float) -> Flags:
+    """The seconds after a command leaps by `step`, as a goal does, if the joint sets out."""
+    apart = np.abs(commands - states)
+    soon = round(_SETS_OUT_S * RATE_HZ) | 1
+    nearest = minimum_filter1d(apart, soon, axis=0, origin=-(soon // 2), mode="constant")
+    leapt = np.abs(np.diff(commands, axis=0, prepend=commands[:1])) > step
+    leaps = (leapt & (nearest < 0.95 * apart)).any(axis=1)
     size = round(_TRAVEL_S * RATE_HZ) | 1
     return np.asarray(maximum_filter1d(leaps, size, origin=size // 2, mode="constant"))
 

@@ -68,11 +68,12 @@ def against_peers(report: Report, peers: Sequence[Report], min_peers: int) -> It
         known = [each[name]["moves"] for each in others if name in each]
         if len(known) < min_peers:
             continue
-        usual = np.quantile(known, 0.25, axis=0) > 3 * _SHARE_OF_TRAVEL
-        if usual.any() and (closes := np.array(own["moves"])[usual].max()) < _SHARE_OF_TRAVEL:
-            text = (
-                f"{_TEXT.format(name)}: it moves only the other way from {len(known)} other grasps"
-            )
+        usual, moves = np.quantile(known, 0.25, axis=0), np.array(own["moves"])
+        closing = usual > 3 * _SHARE_OF_TRAVEL
+        if closing.any() and (moves < usual / 3)[closing].all():
+            closes = moves[closing].max()
+            text = f"{_TEXT.format(name)}: it goes {closes:.0%} of its travel the way that "
+            text += f"{len(known)} other grasps go {usual.max():.0%}"
             start_ns, end_ns = own["span"]
             yield Finding(_CHECK, "warn", own["stream"], text, start_ns, end_ns, closes, _ADVICE)
 

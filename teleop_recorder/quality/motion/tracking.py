@@ -10,7 +10,7 @@ from teleop_recorder.align.sampling import Floats
 from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.motion import following
 from teleop_recorder.quality.motion.judging import finding, marked_as_failure
-from teleop_recorder.quality.motion.traces import RATE_HZ, ArmMotion, Column, travel
+from teleop_recorder.quality.motion.traces import RATE_HZ, ArmMotion, Column, Trace, rows_of, travel
 from teleop_recorder.quality.stretches import Stretch, stretches
 from teleop_recorder.quality.subject import Subject
 
@@ -28,6 +28,7 @@ class Joint:
     command: Floats
     state: Floats
     known: Flags
+    action: Trace
 
 
 class Follower:
@@ -42,7 +43,7 @@ class Follower:
             states = np.column_stack([each.state for each in self.body])
             self.lag_s = following.lag_s(commands, states)
             known = np.column_stack([each.known for each in self.body])
-            known &= ~following.on_the_way(commands, _GOAL_RAD)[:, None]
+            known &= ~following.on_the_way(commands, states, _GOAL_RAD)[:, None]
             errors = following.errors(commands, states, self.lag_s) * known
             self.errors = following.sustained(errors, _LASTS_S)
 
@@ -76,6 +77,9 @@ class Follower:
             if (worst := float(error[first:end].max())) <= limit:
                 continue
             seconds, asked = (first / RATE_HZ, end / RATE_HZ), travel(joint.command[first:end])
+            if silence := _uncommanded(joint, first, end, limit / 2):
+                yield _no_commands(subject, joint, silence)
+                continue
             dead = asked > limit and travel(joint.state[first:end]) < 0.05 * asked
             far = int(np.sum(error[first:end] > (1 if dead else 2) * limit)) >= _FAILS_S * RATE_HZ
             fails = far and (comparable or dead) and not marked_as_failure(subject, *seconds)
@@ -90,7 +94,7 @@ class Follower:
     def _seized(self, subject: Subject, joint: Joint) -> Iterator[Finding]:
         """One joint stands quite still, though its command never strays far enough to count."""
         lag = round(max(self.lag_s, 0.1) * RATE_HZ)
-        for first, end in _standstills(joint):
+        for first, end in _standstills(joint, _FAILS_S):
             asked = travel(joint.command[first : max(end - lag, first)])
             if asked > 0.6 * subject.limits.motion.tracking_rad:
                 yield _not_moving(subject, joint, (first, end), may_fail=False)
@@ -105,22 +109,44 @@ def _joints(motion: ArmMotion) -> Iterator[Joint]:
             if column.name in states and column.name not in ("qx", "qy", "qz", "qw"):
                 state, place = states[column.name]
                 series = action.gridded[:, source], state.gridded[:, place]
-                yield Joint(state.stream, column, *series, action.known & state.known)
+                yield Joint(state.stream, column, *series, action.known & state.known, action)
+
+
+def _uncommanded(joint: Joint, first: int, end: int, least: float) -> tuple[float, float] | None:
+    """The pause in a stream of commands, if the joint leaves the last one behind during it."""
+    at_s = np.append(joint.action.at_s, len(joint.state) / RATE_HZ)
+    after = int(at_s.searchsorted((first + end) / 2 / RATE_HZ))
+    if not joint.action.streamed or not 0 < after < len(at_s):
+        return None
+    since_s, until_s = max(at_s[after - 1], 0), at_s[after]
+    apart = np.abs(joint.state - joint.command)[rows_of(since_s, until_s)]
+    strays = until_s - since_s > _LASTS_S and apart.size and apart.max() > apart[0] + least
+    return (since_s, until_s) if strays else None
+
+
+def _no_commands(subject: Subject, joint: Joint, seconds: tuple[float, float]) -> Finding:
+    """The rows would say "stay" while the arm moves."""
+    length_s, stream = seconds[1] - seconds[0], joint.action.stream
+    text = f"no command for {length_s:.2f} s, while the arm moves away from the last"
+    advice = "Check that every command is on this topic, and that none is lost on the way."
+    fails = length_s > _FAILS_S and not marked_as_failure(subject, *seconds)
+    return finding(subject, "tracking", fails, stream, text, seconds, length_s, advice)
 
 
 def _dead_gripper(subject: Subject, joint: Joint) -> Iterator[Finding]:
     """An object stops a gripper on one side only, so it must answer commands on the other."""
     if (whole := travel(joint.command)) < 0.2:
         return
-    for first, end in _standstills(joint):
+    for first, end in _standstills(joint, 1):
         asked = joint.command[first : end - round(_FAILS_S * RATE_HZ)] - joint.state[first]
         both_ways = min(asked.max(), -asked.min()) > 0.2 * whole
         if both_ways or (end - first > 0.95 * len(joint.state) and travel(asked) > 0.5):
             yield _not_moving(subject, joint, (first, end), may_fail=True)
 
 
-def _standstills(joint: Joint) -> list[Stretch]:
-    return stretches((np.abs(np.diff(joint.state)) < 1e-6) & joint.known[1:], least=RATE_HZ)
+def _standstills(joint: Joint, least_s: float) -> list[Stretch]:
+    still = (np.abs(np.diff(joint.state)) < 1e-6) & joint.known[1:]
+    return stretches(still, least=round(least_s * RATE_HZ))
 
 
 def _not_moving(subject: Subject, joint: Joint, run: Stretch, may_fail: bool) -> Finding:
