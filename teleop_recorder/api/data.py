@@ -126,7 +126,8 @@ class CampaignData:
             catalog.refresh()
             where = Filter.parse(self.protocol, tasks=task and [task], known=catalog.known())
             consented = [each for each in catalog.entries() if agreed.get(each.operator)]
-            entries = [each for each in catalog.entries(where) if agreed.get(each.operator)]
+            wanted = catalog.ids(where)
+        entries = [each for each in consented if each.id in wanted]
         splits = read_splits(self._campaign, consented).of if entries else {}
         for each in entries:
             if split in ("any", splits.get(each.id)) and (discarded or each.outcome != "discarded"):

@@ -5,11 +5,14 @@ import shlex
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from segment_marker.errors import TeleopError
-from teleop_recorder.campaign.episode import Episode
 from teleop_recorder.config.files import load
 from teleop_recorder.config.protocol import Protocol
+
+if TYPE_CHECKING:
+    from teleop_recorder.campaign.episode import Episode
 
 
 class Campaign:
@@ -27,10 +30,12 @@ class Campaign:
     def protocol(self) -> Protocol:
         return load(self.file, Protocol)
 
-    def episode(self, episode_id: str) -> Episode:
+    def episode(self, episode_id: str) -> "Episode":
+        from teleop_recorder.campaign.episode import Episode  # `status` never needs it
+
         return Episode(self.episodes_folder / episode_id)
 
-    def episodes(self) -> list[Episode]:
+    def episodes(self) -> list["Episode"]:
         """Oldest first, including any that are being recorded or need recovery."""
         return [self.episode(name) for name in sorted(self.episode_ids())]
 

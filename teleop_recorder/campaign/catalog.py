@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,8 +13,7 @@ from typing import Any, TypeVar
 import segment_marker
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.database import Database
-from teleop_recorder.campaign.entry import Entry, read_entry, verdict_of
-from teleop_recorder.campaign.episode import Episode
+from teleop_recorder.campaign.entry import Entry, verdict_of
 from teleop_recorder.campaign.filters import Filter, searchable
 from teleop_recorder.campaign.routing import needs_by_facts
 from teleop_recorder.campaign.signatures import Signer
@@ -26,9 +24,9 @@ __all__ = ["Catalog", "Entry", "Filter"]
 T = TypeVar("T")
 FILE = ".cache/catalog.sqlite"
 _BATCH = 200
-_FACTS = Entry._fields[: Entry._fields.index("conditions")]
-_COLUMNS = ", ".join(Entry._fields)
-_READ = *_FACTS, "conditions", "causes", "language", "files", "search", "seen_by_gate"
+_OWN = Entry._fields[: Entry._fields.index("task")]
+_FILTERED = "task rig source outcome decision held golden explained conditions causes search"
+_READ = *_OWN, "files", "shared", *_FILTERED.split(), "seen_by_gate"
 _JUDGED = "checks", "gate", "rules"
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS episodes (
@@ -94,9 +92,13 @@ class Catalog:
         sql, values = where.as_sql()
         order = f"ORDER BY id {'DESC' if newest_first else ''} LIMIT ? OFFSET ?"
         values += [-1 if limit is None else limit, offset]
-        rows = self._query(f"SELECT {_COLUMNS} FROM current WHERE {sql} {order}", values)
-        count, new = Entry._fields.index("held"), tuple.__new__
-        return [new(Entry, row[:count] + _decoded(row[count:])) for row in rows]
+        columns = ", ".join([*_OWN, "shared", "checks", "gate"])
+        rows = self._query(f"SELECT {columns} FROM current WHERE {sql} {order}", values)
+        return [tuple.__new__(Entry, row[:-3] + _decoded(*row[-3:])) for row in rows]
+
+    def ids(self, where: Filter) -> set[str]:
+        sql, values = where.as_sql()
+        return {name for (name,) in self._query(f"SELECT id FROM current WHERE {sql}", values)}
 
     def entry(self, episode_id: str) -> Entry | None:
         return next(iter(self.entries(Filter(ids=[episode_id]))), None)
@@ -171,8 +173,7 @@ class Catalog:
         connection.create_function("needs_any", 8, _needs_any, deterministic=True)
         connection.create_function("rules_now", 0, lambda: self._rules, deterministic=True)
         connection.execute(
-            f"""CREATE TEMP VIEW current AS SELECT {", ".join(_FACTS)},
-            conditions, causes, language, search,
+            f"""CREATE TEMP VIEW current AS SELECT {", ".join(_READ)},
             CASE WHEN rules = rules_now() THEN checks ELSE '[]' END AS checks,
             CASE WHEN rules = rules_now() THEN gate END AS gate FROM episodes"""
         )
@@ -183,21 +184,28 @@ def _read_rows(batch: list[_Unread]) -> list[tuple[Any, ...]]:
 
 
 def _row(folder: Path, files: str, signature: str) -> tuple[Any, ...]:
-    entry = read_entry(episode := Episode(folder), signature)
-    # A verdict lapses with the bag or a correction, and not with a remark or a decision.
-    seen = entry.problem or (episode.timeline, episode.untrimmed, entry.instruction)
-    seen_by_gate = blake2b(repr((entry.bag_signature, seen)).encode(), digest_size=8).digest()
-    lists = dict(entry.conditions), entry.causes, entry.language
-    search = searchable(" | ".join([entry.id, entry.task, entry.instruction, *entry.language]))
-    return *entry[: len(_FACTS)], *map(json.dumps, lists), files, search, seen_by_gate
+    # Here, since a command that finds nothing new starts sooner without the bag reader.
+    from teleop_recorder.campaign.indexing import index
+
+    entry, seen_by_gate = index(folder, signature)
+    values = entry._asdict() | {
+        "shared": json.dumps(entry[len(_OWN) : -2], default=dict),
+        "conditions": json.dumps(dict(entry.conditions)),
+        "causes": json.dumps(entry.causes),
+        "search": searchable(
+            " | ".join([entry.id, entry.task, entry.instruction, *entry.language])
+        ),
+        "files": files,
+        "seen_by_gate": seen_by_gate,
+    }
+    return tuple(values[name] for name in _READ)
 
 
 @lru_cache(maxsize=20_000)
-def _decoded(row: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Episodes share few distinct values, so most cost a look-up."""
-    *flags, conditions, causes, language, checks, gate = row
-    lists = (tuple(json.loads(each)) for each in (causes, language, checks))
-    return *map(bool, flags), json.loads(conditions), *lists, gate
+def _decoded(shared: str, checks: str, gate: str | None) -> tuple[Any, ...]:
+    """The fields after `_OWN`. Episodes have few distinct values, so most cost a look-up."""
+    values = *json.loads(shared), json.loads(checks), gate
+    return tuple(tuple(each) if isinstance(each, list) else each for each in values)
 
 
 @lru_cache(maxsize=20_000)
@@ -221,7 +229,7 @@ def _version() -> int:
     """Changes with the code that makes a row."""
 
     def sources() -> Iterator[Path]:
-        names = "catalog", "entry", "episode", "review", "corrections", "signatures"
+        names = "catalog", "entry", "indexing", "episode", "review", "corrections", "signatures"
         yield from (Path(__file__).with_name(f"{name}.py") for name in names)
         yield Path(segment_marker.__file__).with_name("timeline.py")
 

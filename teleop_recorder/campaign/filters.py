@@ -11,7 +11,6 @@ from segment_marker.errors import TeleopError
 from segment_marker.marks import Outcome
 from teleop_recorder.config.protocol import Protocol, choose
 from teleop_recorder.config.quotas import Expertise
-from teleop_recorder.config.rig import Source
 
 OUTCOMES = (*get_args(Outcome), "held")
 VERDICTS = ("pass", "warn", "fail", "unchecked")
@@ -63,6 +62,8 @@ class Filter:
         `known` is `Catalog.known()`: episodes may have tasks and conditions that campaign.yaml has
         since lost, and only they name rigs.
         """
+        from teleop_recorder.config.rig import Source  # slow to load, and `status` has no filter
+
         known = known or {}
 
         def chosen(what: str, given: Given, choices: Iterable[str]) -> tuple[str, ...]:

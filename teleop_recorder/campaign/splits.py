@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from teleop_recorder.campaign.entry import Entry
@@ -127,7 +128,13 @@ class Splits:
 
 
 def groups_of(entry: Entry) -> tuple[Group, ...]:
-    return *entry.conditions.items(), ("operator", entry.operator), ("day", entry.day)
+    return *_folded(*entry.conditions.items()), ("operator", entry.operator), ("day", entry.day)
+
+
+@lru_cache(maxsize=10_000)
+def _folded(*conditions: Group) -> list[Group]:
+    """`Sponge`, from another robot or an edited protocol, is still the sponge."""
+    return [(key, value.casefold()) for key, value in conditions]
 
 
 def fraction(by: str, value: str) -> float:

@@ -10,9 +10,18 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from segment_marker.errors import TeleopError, suggest
 from segment_marker.messages import Briefing
 from segment_marker.script import Script, Step
-from segment_marker.settings import Name, Problem, Settings, Text, clean_text, reject, shorthand
+from segment_marker.settings import (
+    Choices,
+    Name,
+    Problem,
+    Settings,
+    Text,
+    clean_text,
+    reject,
+    shorthand,
+)
 from teleop_recorder.config.quality import Quality
-from teleop_recorder.config.quotas import Quotas, Reviewers
+from teleop_recorder.config.quotas import Quotas, Reviewers, Share
 from teleop_recorder.config.require import Required
 
 _PLACEHOLDER = re.compile(r"\{\s*([^{}]*?)\s*\}")
@@ -53,7 +62,7 @@ class Task(Settings):
     success: Text | None = None
     reset: Text | None = None
     target: Annotated[Target, shorthand("episodes")] | None = None
-    segments: tuple[SegmentPlan, ...] = ()
+    segments: Annotated[tuple[SegmentPlan, ...], Field(max_length=MAX_STEPS)] = ()
 
     @field_validator("segments")
     @classmethod
@@ -101,15 +110,15 @@ def _steps(plans: Sequence[SegmentPlan]) -> list[Step]:
 
 
 class Eval(Settings):
-    share: float = Field(ge=0, lt=1)
+    share: Annotated[Share, Field(lt=1)]
     by: Text = "episode"
 
 
 class Protocol(Settings):
     name: Text
-    conditions: dict[Name, Annotated[tuple[Text, ...], Field(min_length=1)]] = {}
+    conditions: dict[Name, Annotated[Choices, Field(min_length=1)]] = {}
     tasks: Annotated[dict[Name, Task], Field(min_length=1)]
-    failure_causes: tuple[Text, ...] = ()
+    failure_causes: Choices = ()
     eval: Eval | None = None
     quotas: Quotas = Field(default_factory=Quotas)
     reviewers: Reviewers = {}
@@ -146,10 +155,11 @@ class Protocol(Settings):
             return split
         groups = ["episode", "operator", "day", *info.data["conditions"]]
         try:
-            return split.model_copy(update={"by": choose("group", split.by, groups)})
+            if groups.count(by := choose("group", split.by, groups)) > 1:
+                raise TeleopError(f"{by} is also the name of a condition: rename that")
         except TeleopError as error:
             reject([(("by",), str(error))])
-        return split
+        return split.model_copy(update={"by": by})
 
     def read_conditions(self, pairs: Iterable[str]) -> dict[str, str]:
         """Check `key=value` pairs against the campaign, and give them its spelling."""

@@ -1,6 +1,7 @@
 """campaign.yaml's `quotas` and `reviewers`."""
 
 import math
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
@@ -18,8 +19,8 @@ Reviewers = dict[Text, Annotated[tuple[Annotated[Expertise, AnyCase], ...], _One
 
 
 def _percent(value: Any) -> Any:
-    is_percent = isinstance(value, str) and value.endswith("%")
-    return float(value.removesuffix("%")) / 100 if is_percent else value
+    found = re.fullmatch(r"([0-9]+(\.[0-9]+)?) ?%", str(value))
+    return float(found[1]) / 100 if found else value
 
 
 Share = Annotated[float, BeforeValidator(_percent), Field(ge=0, le=1)]

@@ -80,7 +80,7 @@ def select(campaign: Campaign, options: Options, pool: Pool, progress: Progress)
             if splits.of[each.id] == options.split and each.outcome != "discarded"
         ]
         if where != Filter():
-            ids = {each.id for each in catalog.entries(where)}
+            ids = catalog.ids(where)
             chosen.drop(lambda e: None if e.id in ids else ("the filters leave it out", "filter"))
         _by_outcome(chosen)
         _by_split(campaign, chosen, splits)

@@ -215,3 +215,17 @@ def test_a_read_only_campaign_has_its_splits_kept_elsewhere(
     splits, release = export(campaign, out).notices
     assert str(state_home) in splits and "will not list this release" in release
     assert members(configured(campaign, eval={"share": 0.999}), "train") == ids
+
+
+def test_a_condition_in_other_letters_is_the_same_group():
+    episodes = [entry(n, conditions={"object": v}) for n, v in enumerate(["Sponge", "sponge"])]
+    record = Record().add(
+        Splits(episodes[:1], Eval(share="99.9%", by="object"), Record(), {}).new_lines([])
+    )
+    assert set(Splits(episodes, None, record, {}).of.values()) == {"eval"}
+
+
+def test_a_group_that_could_mean_two_things_is_refused(campaign):
+    conditions = {"object": ["cup"], "day": ["weekday", "weekend"]}
+    with pytest.raises(TeleopError, match="also the name of a condition"):
+        _ = configured(campaign, conditions=conditions, eval=HALF | {"by": "day"}).protocol
