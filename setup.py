@@ -23,7 +23,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (SHARE, ["package.xml", "requirements.txt"]),
-        (f"{SHARE}/hook", ["resource/teleop_path.dsv"]),
+        (f"lib/{NAME}", ["resource/teleop"]),
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
         (f"{SHARE}/config", glob("config/*.*")),
         (f"{SHARE}/config/rigs", glob("config/rigs/*.yaml")),
@@ -42,7 +42,15 @@ setup(
         ],
         "ray": [RAY],
         # colcon runs pytest only if this extra names it.
-        "test": ["httpx", "hypothesis", "jsonschema", "psutil", "pytest", "pytest-timeout"],
+        "test": [
+            "httpx",
+            "hypothesis",
+            "jsonschema",
+            "psutil",
+            "pytest",
+            "pytest-timeout",
+            "setuptools",
+        ],
         # What is slow to install or only some tests need; those skip without it.
         "dev": [
             "evdev-binary; sys_platform == 'linux'",
