@@ -1,5 +1,6 @@
 """Read an episode's streams into tracks, in one pass over its bag."""
 
+import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
@@ -31,7 +32,8 @@ ROW_ROLES = ("camera", "depth", "state", "action", "pose", "sensor")
 ARMS_TOPIC = f"/{ArmsState.TOPIC}"
 CLOCK_TOPIC = "/clock"
 STATIC_TOPIC = "/tf_static"
-_MOST_KEPT = 10_000
+_MOST_KEPT = {ARMS_TOPIC: sys.maxsize, STATIC_TOPIC: 10_000}
+"""The arms' state is stored only as it changes; some drivers repeat /tf_static without end."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def rig_of(episode: Episode) -> tuple[EpisodeHeader, Rig]:
 
 def parts_of(rig: Rig, stream: Stream) -> list[tuple[Part, tuple[str, ...]]]:
     """How to read a state, action, leader or policy stream, as `rig.streams()` gives it."""
-    arm = next(arm for name, arm in rig.arms.items() if stream in arm.streams(name))
+    arm = rig.arms[stream.name.partition(".")[0]]
     layouts = {"state": arm.state_layout, "action": arm.action_layout, "leader": arm.leader_layout}
     layouts["policy"] = arm.command_layout(arm.policy.all_parts) if arm.policy else []
     return [each for each in layouts[stream.role] if each[0].topic == stream.topic]
@@ -146,7 +148,7 @@ def load_recording(
         if topic == CLOCK_TOPIC:
             ticks.append((batch.log_ns, batch.stamps_ns()))
         elif (kept := standing.get(topic)) is not None:
-            room = (_MOST_KEPT if topic in (ARMS_TOPIC, STATIC_TOPIC) else 1) - len(kept)
+            room = _MOST_KEPT.get(topic, 1) - len(kept)
             kept += map(batch.payload, range(min(room, len(batch.starts))))
 
     tracks = {name: each.finish(shelf) for name, each in builders.items() if each.log_ns}

@@ -14,6 +14,7 @@ Index = NDArray[np.intp]
 
 MAX_GAP_NS = 200_000_000
 _JITTER_NS = 25_000_000
+_WRAP_RAD = 0.2
 
 
 class Picks(NamedTuple):
@@ -91,12 +92,26 @@ class Ticks:
 
 
 def blend(before: Floats, after: Floats, share: Floats, names: tuple[str, ...]) -> Floats:
-    """Linear, except that quaternions turn on the sphere, the short way."""
+    """Linear, but quaternions turn on the sphere, and a wrapping angle takes the nearer end."""
     weight = share[:, None]
     with np.errstate(invalid="ignore"):
         values = np.where(weight > 0, before + (after - before) * weight, before)
+        wraps = np.abs(np.abs(after - before) - 2 * np.pi) < _WRAP_RAD
+        wraps &= np.maximum(np.abs(before), np.abs(after)) < 2 * np.pi + _WRAP_RAD
+    values = np.where(wraps, np.where(weight > 0.5, after, before), values)
     for columns in quaternions(names):
         values[:, columns] = _slerp(before[:, columns], after[:, columns], weight)
+    return values
+
+
+def without_flips(values: Floats, names: tuple[str, ...]) -> Floats:
+    """q and -q are one rotation: each row's takes the sign nearer the row before."""
+    values = values.copy()
+    for columns in quaternions(names):
+        rows = np.flatnonzero(np.isfinite(values[:, columns]).all(axis=1))
+        turns = values[np.ix_(rows, columns)]
+        flipped = np.cumsum((turns[1:] * turns[:-1]).sum(axis=1) < 0) % 2 == 1
+        values[np.ix_(rows[1:][flipped], columns)] *= -1
     return values
 
 

@@ -15,6 +15,7 @@ from teleop_recorder.align.sampling import (
     Ticks,
     blend,
     quaternions,
+    without_flips,
 )
 from teleop_recorder.align.timebase import MS, Span
 from teleop_recorder.align.track import Track
@@ -23,6 +24,7 @@ from teleop_recorder.bags.number_reader import SETPOINT_NS
 _JUMP_NS = 100 * MS
 """Messages can be this far out of order without any clock having jumped."""
 _STEADY_SENSOR_NS = 100 * MS
+_CHECKED_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Series:
         before, after = (
             source[self.messages[i]][:, self.columns] for i in (picks.index, following)
         )
-        # A command is what was sent, to the bit.
+        # A command is what was sent, so nothing is blended.
         if self.track.is_command:
             return self._played(before, picks)
         values = blend(before, after, picks.share, self.names if table is None else ())
@@ -115,7 +117,8 @@ class Series:
             self._check_frames(used)
         elif track.numbers and stream.role != "sensor":
             between = self.messages[picks.index.min() : (picks.index + (picks.share > 0)).max() + 1]
-            self._check_numbers(between, track.numbers.values[between][:, self.columns])
+            for some in np.array_split(between, len(between) // _CHECKED_AT_ONCE + 1):
+                self._check_numbers(some, track.numbers.values[some][:, self.columns])
             self._check_numbers(used, self.values(picks))
         return gaps
 
@@ -148,9 +151,8 @@ class Series:
             kind = "NaN" if np.isnan(values[row, column]) else "infinite"
             self.fail(f"{self.names[column]} is {kind}", self.track.times_ns[messages[row]])
         for columns in quaternions(self.names):
-            if len(
-                odd := np.flatnonzero(abs(np.linalg.norm(values[:, columns], axis=1) - 1) > 0.1)
-            ):
+            lengths = np.linalg.norm(values[:, columns], axis=1)
+            if len(odd := np.flatnonzero(abs(lengths - 1) > 0.1)):
                 self.fail("its quaternion is no rotation", self.track.times_ns[messages[odd[0]]])
 
     def _check_frames(self, used: Index) -> None:
@@ -192,7 +194,8 @@ def columns_of(
     values: dict[str, Floats] = {}
     velocities: dict[str, Floats] = {}
     for series, picks in zip(group, chosen, strict=True):
-        values.update(zip(series.names, series.values(picks).T, strict=True))
+        sampled = without_flips(series.values(picks), series.names)
+        values.update(zip(series.names, sampled.T, strict=True))
         if numbers.velocities is not None and not series.track.is_command:
             speeds = zip(series.names, series.values(picks, numbers.velocities).T, strict=True)
             velocities |= {name: each for name, each in speeds if np.isfinite(each).all()}
@@ -248,7 +251,10 @@ def _series(track: Track, span: Span, messages: Index, columns: list[int]) -> Se
     if track.numbers and track.numbers.is_trajectory:
         # One that was stamped before it was planned is not in force until it is sent.
         times = np.where(received - times > _JUMP_NS, received, times)
-    if track.is_command:
+    kept: Index | slice
+    if (times[1:] >= times[:-1]).all():
+        kept = slice(None)
+    elif track.is_command:
         # A controller obeys the last to arrive, even over one that was due to start later.
         kept = np.flatnonzero(times <= np.minimum.accumulate(times[::-1])[::-1])
     else:

@@ -216,3 +216,23 @@ def test_true_times_never_go_back_nor_causal_rows_ahead(steps_ms, delay_ms):
     assert (np.diff(follow_reference(grid, ticks, 30)[1]) >= 0).all()
     picks, true_ns, _ = follow_causally(grid, ticks)
     assert (ticks.received_ns[picks.index] <= grid).all() and (true_ns <= grid).all()
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_a_publishers_sign_flips_are_not_exported(rows_of, causal):
+    def make(number, at, stamp_ns):
+        turn = np.array([0, 0, np.sin(at / 2), np.cos(at / 2)])
+        return s.pose_stamped(stamp_ns, (0, 0, 0), -turn if at > 0.3 and number % 3 else turn)
+
+    rig = rig_with(arm={"pose": "/pose"})
+    rows = rows_of({"main.pose": s.Source(make, 50)}, rig, causal)
+    assert_allclose(rows.poses["main"].values[:, 6], np.cos(seconds(rows) / 2), atol=0.02)
+
+
+def test_nothing_is_invented_where_an_angle_wraps_round(rows_of):
+    def motion(at):
+        return np.full(3, (np.pi + 0.02 * np.sin(40 * at) + np.pi) % (2 * np.pi) - np.pi)
+
+    rows = rows_of({"main.state": s.joints(motion=motion)})
+    assert rows.state.values.min() < 0 < rows.state.values.max()
+    assert_allclose(np.abs(rows.state.values), np.pi, atol=0.021)
