@@ -158,11 +158,14 @@ def test_an_episode_with_a_failure_is_recorded_from_the_page(studio, record, ope
 
 
 def test_a_suggestion_is_confirmed_and_a_hold_discards(studio, record, open_page):
+    briefing = {"start_state": "The {object} is on the table"}
+    edit_campaign(studio, lambda protocol: protocol["tasks"]["cube_to_bowl"].update(briefing))
     page = open_page(address(record(task="cube_to_bowl")), size=(768, 1024), has_touch=True)
     reach(page, "Set up")
     pass_guard(page)
     page.tap("#answers [data-binding=fail]")
-    expect(page.locator("#prompt")).to_contain_text("sponge")
+    expect(page.locator("#prompt")).to_have_text("object: sponge")
+    expect(page.locator("#briefing")).to_contain_text("The sponge is on the table")
     pass_guard(page)
     page.tap("#answers [data-binding=advance]")
     reach(page, "Ready")
@@ -179,6 +182,39 @@ def test_a_suggestion_is_confirmed_and_a_hold_discards(studio, record, open_page
     page.mouse.up()
     marks = Episode(studio.saved()[0]).marks
     assert [mark.kind for mark in marks if mark.by == "operator"] == ["start", "discard"]
+
+
+def test_typing_and_a_stalled_page_press_nothing_by_mistake(studio, record, open_page):
+    page = open_page(address(record()))
+    reach(page, "Ready")
+    tap(page, "Space")
+    reach(page, "Recording")
+    # The timer that says "still down" comes first, and then the release from 0.1 s after the press.
+    page.evaluate("""async () => {
+        const key = (kind) => new KeyboardEvent(kind, { key: "b", code: "KeyB", bubbles: true });
+        const spin = (ms) => { for (const end = Date.now() + ms; Date.now() < end;); };
+        document.body.dispatchEvent(key("keydown"));
+        spin(100);
+        const release = key("keyup");
+        spin(1200);
+        await new Promise((wake) => setTimeout(wake));
+        document.body.dispatchEvent(release);
+    }""")
+    reach(page, "Recovering")
+    tap(page, "2")
+    tap(page, "Space")
+    reach(page, "Recording")
+
+    page.keyboard.press("t")
+    page.keyboard.type("Mind the ")
+    studio.pedals.press("advance")
+    reach(page, "Ready")
+    pass_guard(page)
+    page.keyboard.type("cup and saucer", delay=40)
+    expect(page.get_by_label("Interjection")).to_have_value("Mind the cup and saucer")
+    timeline = Episode(studio.saved()[0]).timeline
+    assert (timeline.outcome, timeline.failures[0].cause) == ("recovered", "misgrasp")
+    assert len(studio.campaign.episode_ids()) == 1
 
 
 def test_images_are_taken_only_for_a_viewer_and_every_loss_shows(studio, record, open_page):
@@ -213,6 +249,8 @@ def test_images_are_taken_only_for_a_viewer_and_every_loss_shows(studio, record,
     studio.pedals.wait_for("ready")
     wait_until(lambda: "console" in studio.graph.node.get_node_names(), "the node")
     assert taken() == []
+    for name in (psutil.Process.name, lambda each: " ".join(each.cmdline())):
+        assert [e for e in process.children() if "console" in name(e)] == [process.child(CONSOLE)]
     assert process.child(CONSOLE).nice() > psutil.Process().nice() or os.nice(0) == 19
 
     page = open_page(url)
@@ -225,6 +263,8 @@ def test_images_are_taken_only_for_a_viewer_and_every_loss_shows(studio, record,
 
     studio.wrist.paused = True
     expect(page.locator("[data-name=wrist]")).to_contain_text("No picture")
+    expect(page.locator("#prompt")).to_have_text("Waiting for wrist")
+    expect(page.locator("#next")).to_contain_text(f"{WRIST} has gone silent")
     studio.wrist.paused = False
     reach(page, "Ready")
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from segment_marker.messages import Notice, Request, Status
-from teleop_recorder.web.console.presses import PageClock, Presses
+from teleop_recorder.web.console.presses import MAX_DOWN, PageClock, Presses
 
 MS = 1_000_000
 AHEAD = 777_000 * MS
@@ -57,6 +57,15 @@ def test_holding_advance_skips_only_where_the_status_says_so():
     plain.press("advance", 1500)
     optional.press("advance", 1500)
     assert (plain.requests, optional.requests) == ([("advance", 0)], [("skip", 1000)])
+
+
+def test_no_more_buttons_are_down_than_hands_and_feet_can_hold():
+    page = Page()
+    for number in range(MAX_DOWN + 1):
+        page.presses.feed(f"key {number}", "fail", "down", 0, AHEAD)
+    assert page.sounds == ["refused"]
+    page.say("stop", "down", 0)
+    assert page.requests == [("stop", 0)]
 
 
 def test_a_lost_or_frozen_page_does_nothing():

@@ -12,6 +12,8 @@ from websockets.sync.client import connect
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.web import server
+from teleop_recorder.web.console import sockets
+from teleop_recorder.web.console.hub import Hub
 from teleop_recorder.web.console.kept_token import with_kept_token
 from teleop_recorder.web.security import MAX_BODY_BYTES, MAX_MESSAGE_BYTES, Access
 
@@ -42,6 +44,10 @@ def echoing(access):
                 await socket.send_text(await socket.receive_text())
         except WebSocketDisconnect:
             pass
+
+    @app.websocket("/frames")
+    async def frames(socket: WebSocket):
+        await sockets.send_frames(socket, Hub(), 1)
 
     return server.serving(app, access)
 
@@ -140,6 +146,19 @@ def test_a_large_message_closes_the_socket(client):
     assert len(echo(client, "x" * MAX_MESSAGE_BYTES)) == MAX_MESSAGE_BYTES
     with pytest.raises(ConnectionClosedError):
         echo(client, "x" * (MAX_MESSAGE_BYTES + 1))
+
+
+def test_a_flood_of_messages_closes_the_socket(client, monkeypatch):
+    monkeypatch.setattr(sockets, "MAX_MESSAGES_A_SECOND", 5)
+    port = client.base_url.port
+    with (
+        socket.create_connection(("127.0.0.1", port)) as line,
+        connect(f"ws://127.0.0.1:{port}/frames", sock=line) as websocket,
+        pytest.raises(ConnectionClosedError, match="1008"),
+    ):
+        for _ in range(12):
+            websocket.send("here")
+        websocket.recv(30)
 
 
 def test_the_token_moves_from_the_address_to_a_cookie(capfd):

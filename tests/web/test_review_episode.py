@@ -199,12 +199,20 @@ def test_an_episode_with_no_rows_opens_and_its_verdict_follows_a_trim(room, watc
     expect(page.locator(".verdict")).to_have_text("fail", timeout=CHECKED_MS)
     page.locator("button.finding.fail").click()
     at_position(page, 89)
+    expect(page.locator(".findings .current .finding.fail")).to_contain_text("a gap of")
     press(page, *["ArrowRight"] * 6)
     at_position(page, 95)
     assert numbers_shown(page) == {"wrist": 110, "head": None, "top": 110}
     press(page, *["ArrowLeft"] * 8, "]")
     expect(page.locator(".verdict")).not_to_have_text(re.compile("fail|checking"))
     expect(page.locator(".warning")).to_be_hidden()
+
+
+def test_an_interjection_can_be_read_and_gone_to(room, watch):
+    page = watch(room.add(seconds=2, marks=[(1, "interjection", {"text": "A bit <b>left</b>"})]))
+    expect(page.locator("section.interjections")).to_contain_text("0:01.00 A bit <b>left</b>")
+    page.locator("section.interjections button").press("Enter")
+    at_position(page, 30)
 
 
 def test_zooming_keeps_the_playhead_in_view(room, watch):

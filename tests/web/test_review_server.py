@@ -193,7 +193,33 @@ def test_lists_are_paged_and_bad_requests_say_why(room):
     late = room.post(episode, {"kind": "boundary", "segment": "1", "at_ns": 10**10})
     assert "must be between" in late.json()["error"]
     assert "pseudonym" in room.post(episode, {"kind": "golden"}, author="a b").json()["error"]
+    for depth in (1, 600, 100_000):
+        nested = '{"author":"rev1","seen":0,"edit":{"golden":' + "[" * depth + "]" * depth + "}}"
+        path, headers = f"episodes/{episode.id}/annotations", {"Content-Type": "application/json"}
+        assert room.client.post(path, content=nested, headers=headers).status_code in (400, 422)
     assert not episode.again().annotations
+
+
+def test_a_queue_passes_over_what_another_reviewer_has_open_or_has_closed(tmp_path, monkeypatch):
+    monkeypatch.setattr("teleop_recorder.web.review.listing._STALE_S", 0)
+    monkeypatch.setattr("teleop_recorder.web.review.presence.LAPSES_S", 1000)
+    with open_room(tmp_path / "campaign") as room:
+        episodes = [room.add(seconds=1) for _ in range(5)]
+        wait_until(lambda: len(listed(room, queue="rev1")) == 5)
+        by_id = {each.id: each for each in episodes}
+        _, own, closed, taken, free = (by_id[name] for name in listed(room, queue="rev1"))
+
+        def ask(episode, part, **query):
+            return room.client.get(f"episodes/{episode.id}/{part}", params=query).json()
+
+        assert ask(taken, "report", reviewer="rev2")["open_by"] == []
+        assert ask(taken, "report", reviewer="rev1")["open_by"] == ["rev2"]
+        assert listed(room, queue="rev1")[taken.id]["open_by"] == ["rev2"]
+        for each in (own, closed):
+            room.post(each, {"kind": "decision", "decision": "accept"}).raise_for_status()
+        assert ask(own, "place", queue="rev1", leaving=True)["next"] == free.id
+        monkeypatch.setattr("teleop_recorder.web.review.presence.LAPSES_S", 0)
+        assert ask(own, "place", queue="rev1", leaving=True)["next"] == taken.id
 
 
 def test_other_pages_and_hosts_are_refused(room):

@@ -26,6 +26,7 @@ def opened(room, open_page, episode, reviewer=None):
 def test_two_reviewers_never_overwrite_each_other(room, open_page):
     episode = room.add()
     first, second = opened(room, open_page, episode), opened(room, open_page, episode, "rev2")
+    expect(first.locator(".open-by")).to_have_text("open by rev2")
     press(first, "y")
     first.keyboard.type("The grip was firm")
     press(second, "y")

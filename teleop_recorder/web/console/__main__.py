@@ -3,6 +3,8 @@
 import os
 import sys
 import threading
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from segment_marker.errors import TeleopError, printable
@@ -58,4 +60,7 @@ def _serve(node: Any, stopping: threading.Event) -> None:
 if __name__ == "__main__":
     # Before any thread starts, since each has a priority of its own.
     os.nice(NICENESS)
+    with suppress(OSError):
+        # What `top` and `pgrep` call it, in place of "python".
+        Path("/proc/self/comm").write_text("teleop_console")
     run_node("console", console)

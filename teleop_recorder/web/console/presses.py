@@ -10,6 +10,7 @@ from segment_marker.messages import Notice, Request, State, Status
 
 LATE_NS = 2_000_000_000
 """A press that took longer to get here was meant for a moment that has passed."""
+MAX_DOWN = 16
 
 Change = Literal["down", "up", "lost", "pulse"]
 
@@ -40,6 +41,7 @@ class Presses:
         self.clock = PageClock()
         self._status, self._send = status, send
         self._buttons = Recogniser(self._situation, self._gesture, self._has_choice)
+        self._down: set[str] = set()
         self._spoiled: set[str] = set()
         self._now_ns = 0
 
@@ -54,6 +56,9 @@ class Presses:
             if change in ("down", "pulse"):
                 self._send(Request(action="stop", age_ns=min(now_ns - (at_ns or now_ns), LATE_NS)))
             return
+        if change == "down" and len(self._down | {button}) > MAX_DOWN:
+            return self._refuse(f"More than {MAX_DOWN} buttons are down")
+        (self._down.add if change == "down" else self._down.discard)(button)
         spoiled = button in self._spoiled
         if at_ns is None or now_ns - at_ns > LATE_NS:
             if not spoiled and change != "lost":

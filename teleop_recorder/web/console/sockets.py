@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine
+from collections import deque
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from fastapi import WebSocket, WebSocketDisconnect
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, ValidationError
@@ -13,11 +14,14 @@ from segment_marker.actions import read_binding
 from segment_marker.errors import TeleopError
 from segment_marker.messages import Notice, Request
 from segment_marker.settings import clean_text
-from teleop_recorder.capture.console.link import Link
 from teleop_recorder.web.console.hub import Hub, Viewer, Watcher
 from teleop_recorder.web.console.presses import Change, Presses
 
+if TYPE_CHECKING:
+    from teleop_recorder.capture.console.link import Link
+
 MAX_PAGES = 16
+MAX_MESSAGES_A_SECOND = 1000
 BEAT_S = 0.5
 GONE_S = 10
 """A page that has said nothing for this long has crashed or lost its network."""
@@ -58,11 +62,12 @@ _SAID: TypeAdapter[Any] = TypeAdapter(
 class Control:
     """Statuses out, and presses in."""
 
-    def __init__(self, socket: WebSocket, hub: Hub, link: Link) -> None:
+    def __init__(self, socket: WebSocket, hub: Hub, link: "Link") -> None:
         self._socket, self._hub, self._link = socket, hub, link
         self._viewer = Viewer(hub.news)
         self._presses = Presses(hub.status, self._send)
         self._beat_ns: int | None = None
+        self._timer: asyncio.TimerHandle | None = None
 
     async def run(self) -> None:
         if len(self._hub.viewers) >= MAX_PAGES:
@@ -85,8 +90,7 @@ class Control:
             timer.cancel()
 
     async def _listen(self) -> None:
-        while True:
-            text = await _receive(self._socket)
+        async for text in _texts(self._socket):
             try:
                 self._hear(_SAID.validate_json(text), time.monotonic_ns())
             except ValidationError as error:
@@ -112,8 +116,11 @@ class Control:
 
     def _tick(self) -> None:
         self._presses.tick(now_ns := time.monotonic_ns())
+        if self._timer:
+            self._timer.cancel()
         if (deadline_ns := self._presses.deadline_ns) is not None:
-            asyncio.get_running_loop().call_later((deadline_ns - now_ns) / 1e9, self._tick)
+            wait_s = (deadline_ns - now_ns) / 1e9
+            self._timer = asyncio.get_running_loop().call_later(wait_s, self._tick)
 
     def _send(self, message: Request | Notice) -> None:
         if isinstance(message, Notice):
@@ -142,9 +149,9 @@ async def send_frames(socket: WebSocket, hub: Hub, cameras: int) -> None:
                 await socket.send_bytes(bytes([number]) + frame)
 
     async def listen() -> None:
-        while True:
+        async for text in _texts(socket):
             # Anything else only says that the page is still there.
-            if (number := numbers.get(await _receive(socket))) is not None:
+            if (number := numbers.get(text)) is not None:
                 watcher.ready.add(number)
                 hub.ask_for_frames()
 
@@ -157,11 +164,15 @@ async def send_frames(socket: WebSocket, hub: Hub, cameras: int) -> None:
         hub.ask_for_frames()
 
 
-async def _receive(socket: WebSocket) -> str:
-    message = await asyncio.wait_for(socket.receive(), GONE_S)
-    if message.get("text") is None:
-        raise WebSocketDisconnect
-    return message["text"]
+async def _texts(socket: WebSocket) -> AsyncIterator[str]:
+    """Ends when the page goes away, falls silent or floods."""
+    arrivals = deque[float](maxlen=MAX_MESSAGES_A_SECOND + 1)
+    while (text := (await asyncio.wait_for(socket.receive(), GONE_S)).get("text")) is not None:
+        arrivals.append(time.monotonic())
+        if len(arrivals) == arrivals.maxlen and arrivals[-1] - arrivals[0] < 1:
+            await socket.close(1008)
+            return
+        yield text
 
 
 async def _converse(socket: WebSocket, *sides: Coroutine[Any, Any, None]) -> None:

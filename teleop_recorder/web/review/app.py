@@ -26,8 +26,9 @@ from teleop_recorder.web.review.desk import Desk
 from teleop_recorder.web.review.document import document, shifted
 from teleop_recorder.web.review.episodes import Episodes, Found
 from teleop_recorder.web.review.finder import Finder
-from teleop_recorder.web.review.listing import Listing, Page, Selection
+from teleop_recorder.web.review.listing import Listing, Page, Whereabouts
 from teleop_recorder.web.review.partners import partners
+from teleop_recorder.web.review.presence import Presence
 from teleop_recorder.web.review.reel import Reel, opening_pictures
 from teleop_recorder.web.review.reels import Reels
 from teleop_recorder.web.security import Access
@@ -41,7 +42,7 @@ class Change(BaseModel):
     author: str
     seen: int = Field(ge=0)
     """The revision that the author was looking at."""
-    edit: Json
+    edit: dict[str, str | int | float | bool | None]
 
 
 def review_app(root: Path, access: Access, reviewer: str | None = None) -> FastAPI:
@@ -49,7 +50,7 @@ def review_app(root: Path, access: Access, reviewer: str | None = None) -> FastA
     given_reviewer = operator_id(reviewer) if reviewer is not None else ""
     # A mistake in campaign.yaml is reported before anything is served.
     _ = episodes.campaign.protocol
-    desk = Desk(episodes)
+    desk, presence = Desk(episodes), Presence()
     finder, checker = Finder(episodes, desk), Checker(episodes, desk)
 
     @asynccontextmanager
@@ -65,8 +66,9 @@ def review_app(root: Path, access: Access, reviewer: str | None = None) -> FastA
 
     routes = APIRouter(prefix="/api", lifespan=lifespan)
     _add_campaign(routes, episodes, desk, given_reviewer)
-    _add_lists(routes, episodes, desk, lambda: finder.activity or checker.activity)
-    _add_labels(routes, episodes, desk, checker)
+    listing = Listing(episodes, desk, presence)
+    _add_lists(routes, listing, desk, lambda: finder.activity or checker.activity)
+    _add_labels(routes, episodes, desk, checker, presence)
     _add_pictures(routes, episodes)
     app = make_app("review", access)
     app.include_router(routes)
@@ -98,10 +100,8 @@ def _add_campaign(routes: APIRouter, episodes: Episodes, desk: Desk, given_revie
 
 
 def _add_lists(
-    routes: APIRouter, episodes: Episodes, desk: Desk, activity: Callable[[], str]
+    routes: APIRouter, listing: Listing, desk: Desk, activity: Callable[[], str]
 ) -> None:
-    listing = Listing(episodes, desk)
-
     @routes.get("/choices")
     async def choices() -> Json:
         fixed = {"outcome": OUTCOMES, "verdict": VERDICTS}
@@ -114,11 +114,13 @@ def _add_lists(
         return JSONResponse({**found, "activity": activity()})
 
     @routes.get("/episodes/{episode_id}/place")
-    async def place(episode_id: str, asked: Annotated[Selection, Query()]) -> Json:
+    async def place(episode_id: str, asked: Annotated[Whereabouts, Query()]) -> Json:
         return await desk.ask(lambda catalog: listing.place(catalog, asked, episode_id))
 
 
-def _add_labels(routes: APIRouter, episodes: Episodes, desk: Desk, checker: Checker) -> None:
+def _add_labels(
+    routes: APIRouter, episodes: Episodes, desk: Desk, checker: Checker, presence: Presence
+) -> None:
     def now(episode_id: str) -> Json:
         return document(episodes.find(episode_id), episodes.campaign.protocol)
 
@@ -138,17 +140,20 @@ def _add_labels(routes: APIRouter, episodes: Episodes, desk: Desk, checker: Chec
         return JSONResponse({"id": made.id, "doc": now(name)})
 
     @routes.get("/episodes/{episode_id}/report")
-    async def report(found: Annotated[Found, Depends(episodes.find)]) -> Json:
+    async def report(found: Annotated[Found, Depends(episodes.find)], reviewer: str = "") -> Json:
         """The gate's findings. Until `gate` or `problem` is set, it is being checked."""
         episode = found.episode
+        if reviewer:
+            presence.note(operator_id(reviewer), episode.id)
         stored = await desk.ask(
             lambda catalog: stored_report(catalog.campaign, episode.id, catalog)
         )
         result = stored or checker.check_soon(found)
+        others = presence.others(reviewer).get(episode.id, [])
+        known = {"revision": episode.revision, "open_by": others}
         if result is None or isinstance(result, str):
-            return {"revision": episode.revision, "gate": None, "problem": result}
-        return {
-            "revision": episode.revision,
+            return known | {"gate": None, "problem": result}
+        return known | {
             "gate": result.verdict,
             "verdict": verdict_of(result.verdict, episode.review.decision),
             "findings": shifted(result.summary()["findings"], -found.origin_ns),

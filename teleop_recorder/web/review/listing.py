@@ -1,5 +1,6 @@
 """Lists of episodes: a page of one, and what comes before and after an episode in it."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from teleop_recorder.campaign.catalog import Catalog, Entry, Filter
 from teleop_recorder.campaign.consent import operator_id, withdrawn
 from teleop_recorder.web.review.desk import Desk
 from teleop_recorder.web.review.episodes import Episodes
+from teleop_recorder.web.review.presence import Presence
 
 _KEPT = 8
 _STALE_S = 30
@@ -44,6 +46,11 @@ class Page(Selection):
     limit: int = Field(default=50, ge=1, le=200)
 
 
+class Whereabouts(Selection):
+    leaving: bool = False
+    """The reviewer is about to go on, and their decision may have taken this one off the list."""
+
+
 @dataclass(frozen=True)
 class _Order:
     ids: list[str]
@@ -54,8 +61,8 @@ class _Order:
 class Listing:
     """Its methods run at the desk."""
 
-    def __init__(self, episodes: Episodes, desk: Desk) -> None:
-        self._episodes, self._desk = episodes, desk
+    def __init__(self, episodes: Episodes, desk: Desk, presence: Presence) -> None:
+        self._episodes, self._desk, self._presence = episodes, desk, presence
         self._orders: dict[str, _Order] = {}
         self._known: dict[str, list[str]] = {}
 
@@ -78,12 +85,14 @@ class Listing:
             ids = self._order(catalog, asked, where, stale_s=0)
             total, ids = len(ids), ids[asked.offset : asked.offset + asked.limit]
             entries = self._among(catalog, asked, where, ids)
-        return {"total": total, "entries": list(map(self._row, entries))}
+        taken = self._presence.others(asked.queue) if asked.queue else {}
+        rows = [self._row(each) | {"open_by": taken.get(each.id, [])} for each in entries]
+        return {"total": total, "entries": rows}
 
-    def place(self, catalog: Catalog, asked: Selection, episode_id: str) -> dict[str, Any]:
+    def place(self, catalog: Catalog, asked: Whereabouts, episode_id: str) -> dict[str, Any]:
         """For an episode that is not in the list, the next is the list's first."""
         where = self._filter(catalog, asked)
-        ids = self._order(catalog, asked, where, _STALE_S)
+        ids = self._order(catalog, asked, where, math.inf if asked.leaving else _STALE_S)
         if episode_id not in ids:
             ids = self._order(catalog, asked, where, stale_s=0)
         at = ids.index(episode_id) if episode_id in ids else -1
@@ -95,7 +104,8 @@ class Listing:
 
         after = ids[at + 1 : at + 1 + _NEAR]
         if asked.queue is not None:
-            after += ids[: min(max(at, 0), _NEAR)]
+            taken = self._presence.others(asked.queue)
+            after = [each for each in after + ids[: min(max(at, 0), _NEAR)] if each not in taken]
         return {
             "number": at + 1 or None,
             "total": len(ids),
@@ -124,7 +134,9 @@ class Listing:
             return catalog.entries(where, newest_first=asked.order == "newest")
         return routing.queue(catalog, catalog.campaign, operator_id(asked.queue), where)
 
-    def _order(self, catalog: Catalog, asked: Selection, where: Filter, stale_s: int) -> list[str]:
+    def _order(
+        self, catalog: Catalog, asked: Selection, where: Filter, stale_s: float
+    ) -> list[str]:
         key, edition = repr((asked.queue, asked.order, where)), self._desk.edition
         order = self._orders.pop(key, None)
         if not order or (order.edition != edition and time.monotonic() >= order.made_s + stale_s):

@@ -4,6 +4,7 @@
 import { $, fill, h, isTyping, setText } from "../common/dom.js";
 
 const REPEAT_MS = 50;
+const STALLED_MS = 250;
 const PEDALS = ["advance", "fail", "undo", "solo"];
 
 export class Buttons {
@@ -97,11 +98,13 @@ export class Buttons {
     const key = { enter: "\n", tab: "\t" }[letter] ?? (event.shiftKey ? letter.toUpperCase() : letter);
     const binding = Object.hasOwn(this.#keys, key) ? this.#keys[key] : null;
     if ($("#dialog").open && binding !== "stop") return;
-    if (!binding && key !== this.#typeKey) return;
+    const answer = /^[1-9]$/.test(key) && $(`#answers [aria-keyshortcuts="${key}"]`);
+    if (!binding && !answer && key !== this.#typeKey) return;
     event.preventDefault();
     if (event.repeat) return;
     if (binding === "stop") this.tap("stop");
     else if (binding) this.#press(`key ${event.code}`, binding, event.timeStamp);
+    else if (answer) answer.click();
     else this.#onType();
   }
 
@@ -132,8 +135,12 @@ export class Buttons {
     }
     clearInterval(this.#timer);
     if (!down.length) return;
+    let last = performance.now();
     this.#timer = setInterval(() => {
-      for (const [button, binding] of this.#down) this.#say(button, binding, "down", performance.now());
+      const stalled = performance.now() - last > STALLED_MS;
+      last = performance.now();
+      // A release may be waiting behind this timer, and a tap must not turn into a hold.
+      if (!stalled) for (const [button, binding] of this.#down) this.#say(button, binding, "down", last);
     }, REPEAT_MS);
   }
 

@@ -1,6 +1,7 @@
 // What is read between episodes: the briefing, the last verdict, the quotas and the rig's health.
 
 import { $, fill, h } from "../common/dom.js";
+import { fit } from "./fit.js";
 import { duration, grouped, inEpisode } from "./words.js";
 
 const OUTCOMES = { success: "good", recovered: "good", failure: "bad", interrupted: "warn" };
@@ -14,15 +15,26 @@ const percent = (share) => `${Math.round(100 * share)}%`;
 
 export function showBriefing(status) {
   const { start_state, success, reset } = status?.briefing ?? {};
-  const rows = [["Start", start_state], ["Success", success], ["Reset", reset]].filter((row) => row[1]);
+  const offered = new Map(Object.entries(status?.suggestion?.conditions ?? {}));
+  const filled = (text) => text.replace(/\{(.+?)\}/g, (blank, key) => offered.get(key) ?? blank);
+  const all = [["Reset", reset], ["Start", start_state], ["Success", success]];
+  const rows = (inEpisode(status) && success ? all.slice(-1) : all).filter((row) => row[1]);
   fill(
     $("#briefing"),
     heading("Briefing"),
     rows.length
-      ? h("dl", rows.map(([name, text]) => [h("dt", name), h("dd", text)]))
+      ? h("dl", rows.map(([name, text]) => [h("dt", name), h("dd", filled(text))]))
       : nothing(status?.instruction ?? "None for this task."),
   );
+  fitBriefing();
 }
+
+function fitBriefing() {
+  const text = $("#briefing dl");
+  if (text) fit(text, $("#briefing"), 11);
+}
+
+new ResizeObserver(fitBriefing).observe($("#briefing"));
 
 export function showLast(status, guidance) {
   const ended = inEpisode(status) ? null : status?.episode;
@@ -31,6 +43,7 @@ export function showLast(status, guidance) {
   const outcome = ended && status.outcome;
   const checking = ended && !verdict && guidance && guidance.after !== ended;
   const episode = ended ?? verdict?.episode;
+  $("#last").dataset.verdict = verdict?.verdict ?? "";
   fill(
     $("#last"),
     heading("Last episode"),

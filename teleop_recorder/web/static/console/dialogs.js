@@ -5,8 +5,8 @@ import { spaced } from "./words.js";
 
 const dialog = $("#dialog");
 
-export function closeDialog(kind) {
-  if (dialog.dataset.kind === kind) dialog.close();
+export function closeSetup() {
+  if (dialog.dataset.kind === "setup") dialog.close();
 }
 
 export async function askForSetup(status, send, complain) {
@@ -40,7 +40,7 @@ export async function askForSetup(status, send, complain) {
     if (differing.length) {
       change.conditions = Object.fromEntries(differing.map(([key, each]) => [key, each.value]));
     }
-    if (Object.values(change).some(Boolean)) send({ kind: "setup", ...change });
+    return !Object.values(change).some(Boolean) || send({ kind: "setup", ...change });
   });
 }
 
@@ -60,11 +60,11 @@ function field(name, control) {
   return h("label.field", h("span.clip", name), control);
 }
 
+/** The form stays, with what was typed, unless `submit` gives true. */
 function open(kind, title, fields, verb, submit) {
   const onsubmit = (event) => {
     event.preventDefault();
-    dialog.close();
-    submit();
+    if (submit()) dialog.close();
   };
   const actions = h(
     "div.actions",

@@ -3,10 +3,10 @@ import { Buttons } from "./buttons.js";
 import { showCameras } from "./cameras.js";
 import { showBriefing, showHealth, showLast, showProgress } from "./cards.js";
 import { connect } from "./connection.js";
-import { askForInterjection, askForSetup, closeDialog } from "./dialogs.js";
+import { askForInterjection, askForSetup, closeSetup } from "./dialogs.js";
 import { loadSounds, play } from "./sound.js";
-import { showDetail, showStage, stateOf } from "./stage.js";
-import { grouped, inEpisode, pairs } from "./words.js";
+import { showAlerts, showDetail, showStage, stateOf } from "./stage.js";
+import { inEpisode, pairs } from "./words.js";
 
 const TOAST_MS = 5000;
 const BETWEEN = ["waiting", "ready", "suggesting"];
@@ -59,14 +59,14 @@ function show(changed) {
   if (!changed && state === before) return;
   if (state !== before && CUT_OFF.includes(state)) play("alert");
   const status = CUT_OFF.includes(state) ? null : known.status;
-  fill($("#alerts"), grouped(status?.alerts ?? []).map((text) => h("li", text)));
   showStage(state, status, (binding) => buttons.tap(binding));
+  showAlerts(status?.alerts ?? []);
   buttons.show(status?.buttons ?? {}, ["approaching", "tracking"].includes(status?.arms));
   setText($("#stop"), known.status?.arms ? "Stop arms" : "Stop");
   $("#setup").disabled = !BETWEEN.includes(state);
   $("#interject").disabled = !inEpisode(status);
-  if ($("#setup").disabled) closeDialog("setup");
-  if ($("#interject").disabled) closeDialog("interjection");
+  // An interjection's form stays, or the rest of the sentence would be typed on the pedals' keys.
+  if ($("#setup").disabled) closeSetup();
 }
 
 function showCampaign() {

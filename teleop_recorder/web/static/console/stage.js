@@ -1,7 +1,8 @@
 // What is read from two metres away: the state, the instruction, and the question of the moment.
 
 import { $, fill, h, setText } from "../common/dom.js";
-import { clock, grouped, inEpisode, spaced } from "./words.js";
+import { fit } from "./fit.js";
+import { clock, grouped, inEpisode, pairs, spaced } from "./words.js";
 
 const WORDS = {
   waiting: "Waiting",
@@ -19,7 +20,7 @@ const TROUBLE = {
   offline: ["Connection lost", "Nothing here works, not even Stop. The robot may still be running."],
   dead: ["The operator node is not answering", "No pedal or button works until it is back."],
 };
-const SMALLEST_PX = 16;
+const fitPrompt = () => fit($("#prompt"), $("#prompt-box"), 16);
 
 /** The operator node's state, or else why it is not known. */
 export function stateOf({ online, status, pulse }) {
@@ -64,8 +65,11 @@ function texts(state, status) {
   const whole = status.instruction ?? "";
   const next = status.next_instruction;
   switch (state) {
-    case "suggesting":
-      return ["For the next episode", status.prompt, ""];
+    case "suggesting": {
+      const { conditions, staged } = status.suggestion;
+      if (staged) return [whole, status.prompt, ""];
+      return [status.prompt.split(":")[0], pairs(conditions).join(" · "), ""];
+    }
     case "awaiting_cause": {
       // The picker shows the cause, which the prompt repeats for a terminal.
       const { prompt, shown_cause: cause } = status;
@@ -78,8 +82,10 @@ function texts(state, status) {
     case "waiting": {
       // All the reasons at once would be too small to read.
       const [first, ...others] = grouped(status.waiting_for);
-      if (!others.length) return [whole, status.prompt, ""];
-      return [whole, `Waiting for ${first}`, `And for ${others.join("; ")}`];
+      if (!first) return [whole, status.prompt, ""];
+      const [, what, why] = /^(.*?)(?:: (.*))?$/s.exec(first);
+      const rest = [why, others.length > 0 && `Also waiting for ${others.join("; ")}`];
+      return [whole, `Waiting for ${what}`, rest.filter(Boolean).join("\n")];
     }
     default:
       return [whole, status.prompt, ""];
@@ -91,7 +97,8 @@ function answers(state, status) {
     return [["advance", status.buttons.advance[0], "primary"], ["fail", status.buttons.fail[0]]];
   }
   const asks = state === "awaiting_cause" || state === "recovering";
-  return asks ? status.causes.map((cause) => [`cause:${cause}`, spaced(cause)]) : [];
+  const choice = (cause, place) => [`cause:${cause}`, spaced(cause), null, place < 9 && place + 1];
+  return asks ? status.causes.map(choice) : [];
 }
 
 function showAnswers(choices, shown, tap) {
@@ -99,8 +106,12 @@ function showAnswers(choices, shown, tap) {
   // A button that is replaced under a finger loses its click.
   if (box.dataset.choices !== JSON.stringify(choices)) {
     box.dataset.choices = JSON.stringify(choices);
-    const button = ([binding, text, look]) =>
-      h("button.btn", { class: look, dataset: { binding }, onclick: () => tap(binding) }, text);
+    const button = ([binding, text, look, key]) =>
+      h(
+        "button.btn",
+        { class: look, dataset: { binding }, "aria-keyshortcuts": key || null, onclick: () => tap(binding) },
+        text,
+      );
     fill(box, choices.map(button));
   }
   for (const button of box.children) {
@@ -110,15 +121,17 @@ function showAnswers(choices, shown, tap) {
   }
 }
 
-/** As large as the box allows. */
-function fitPrompt() {
-  const [box, prompt] = [$("#prompt-box"), $("#prompt")];
-  prompt.style.fontSize = "";
-  let size = parseFloat(getComputedStyle(prompt).fontSize);
-  while (prompt.offsetHeight > box.clientHeight && size > SMALLEST_PX) {
-    size *= 0.93;
-    prompt.style.fontSize = `${size}px`;
-  }
+export function showAlerts(alerts) {
+  fill($("#alerts"), grouped(alerts).map((text) => h("li", text)));
+  countHiddenAlerts();
+}
+
+/** Nobody scrolls from two metres away, so the box says what is out of sight. */
+function countHiddenAlerts() {
+  const list = $("#alerts");
+  const hidden = [...list.children].filter((each) => each.offsetTop + each.offsetHeight / 2 > list.clientHeight);
+  setText($("#more-alerts"), hidden.length ? `+${hidden.length} more` : "");
 }
 
 new ResizeObserver(fitPrompt).observe($("#prompt-box"));
+new ResizeObserver(countHiddenAlerts).observe($("#alerts"));

@@ -43,6 +43,9 @@ export function decisionChip(decision, by) {
   return word && h("span.chip.decision", { class: tone }, by ? `${word} by ${by}` : word);
 }
 
+export const openByChip = (reviewers) =>
+  reviewers.length ? h("span.chip.special.open-by", `open by ${reviewers.join(", ")}`) : null;
+
 export const notice = (title, ...text) => h("div.notice", h("h2", title), h("p.muted", text));
 
 export const episodeHash = (id, query = "") =>

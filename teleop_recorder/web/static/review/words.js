@@ -13,14 +13,11 @@ export function clock(ns, digits = 2) {
   return `${Math.floor(units / minute)}:${seconds.padStart(digits ? digits + 3 : 2, "0")}`;
 }
 
-const MOMENT = new Intl.DateTimeFormat(undefined, {
-  month: "short",
-  day: "numeric",
-  hour: "2-digit",
-  minute: "2-digit",
-  hourCycle: "h23",
-});
-export const moment = (ms) => MOMENT.format(ms);
+const format = (more) => new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...more });
+const THIS_YEAR = format({ hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const OTHER_YEAR = format({ year: "numeric" });
+export const moment = (ms) =>
+  (new Date(ms).getFullYear() === new Date().getFullYear() ? THIS_YEAR : OTHER_YEAR).format(ms);
 
 /** What an edit did, to follow its author's id. */
 export function describe(edit, doc) {

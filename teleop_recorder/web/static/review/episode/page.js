@@ -9,6 +9,7 @@ import {
   icon,
   iconButton,
   notice,
+  openByChip,
   outcomeChip,
   refill,
   verdictChip,
@@ -160,7 +161,8 @@ function heading(session, steps, actions, compare) {
     title.update(doc.instruction);
     golden.ariaPressed = doc.golden;
     const verdict = checking ? "checking" : report.verdict;
-    refill(chips, [doc.outcome, verdict, doc.decision, doc.decided_by], () => [
+    refill(chips, [doc.outcome, verdict, doc.decision, doc.decided_by, report.open_by], () => [
+      openByChip(report.open_by),
       h(
         "button.outcome",
         { onclick: actions.setOutcome, title: "Change the outcome" },

@@ -76,6 +76,8 @@ export function panel(session, player, actions) {
       ),
     );
 
+  const interjection = ({ at_ns, text }) => h("li", time(at_ns), " ", text);
+
   const line = (each) =>
     h(
       "li",
@@ -96,6 +98,7 @@ export function panel(session, player, actions) {
 
   const [findings, segments, failures, history] = [h("ul"), h("ol"), h("ul"), h("ol")];
   const [gate, trim] = [h("p.muted"), h("p.head")];
+  const said = session.doc.interjections;
   const override = small("Override", "Shift A", actions.override);
   const reasoning = [
     field({ kind: "reason" }, "text", "Reason", "Why did it work, or fail?"),
@@ -112,6 +115,7 @@ export function panel(session, player, actions) {
       segments,
     ),
     section("Failures", small("Add", "f", actions.addFailure), failures),
+    said.length > 0 && section("Interjections", null, h("ul", said.map(interjection))),
     section(
       "Trim",
       [small("Start", "[", actions.trimStart), small("End", "]", actions.trimEnd)],
@@ -159,10 +163,18 @@ export function panel(session, player, actions) {
     const current = segmentAt(session.doc, player.film?.times[player.shown] ?? 0);
     for (const card of segments.children)
       card.classList.toggle("current", card.dataset.key === current?.key);
+    const here = ({ start_ns }) => start_ns !== null && player.film?.from(start_ns) === player.shown;
+    session.doc.findings.forEach((each, n) => findings.children[n].classList.toggle("current", here(each)));
+  }
+
+  function revealFinding() {
+    // Not scrollIntoView, which on a narrow screen would take the cameras out of sight.
+    const current = $(".current", findings);
+    if (current && !player.playing) findings.scrollTop = current.offsetTop;
   }
 
   session.addEventListener("change", update);
-  player.addEventListener("shown", markCurrent);
+  player.addEventListener("shown", () => (markCurrent(), revealFinding()));
   update();
 
   /** The segment is the playhead's, whose frame may still be on its way. */

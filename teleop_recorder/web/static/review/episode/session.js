@@ -23,7 +23,7 @@ function leaveIfGone(error) {
 }
 
 export class Session extends EventTarget {
-  report = { gate: null };
+  report = { gate: null, open_by: [] };
   #findings = [];
   #sending = Promise.resolve();
   /** The subjects that are being typed or sent, and so need no warning. */
@@ -123,7 +123,8 @@ export class Session extends EventTarget {
   }
 
   async #askGate() {
-    const report = await getJson(episodeUrl(this.doc.id, "/report"), this.signal);
+    const who = new URLSearchParams({ reviewer: this.reviewer });
+    const report = await getJson(episodeUrl(this.doc.id, `/report?${who}`), this.signal);
     if (JSON.stringify(report) === JSON.stringify(this.report)) return;
     this.report = report;
     // While an edit is being checked, the findings from before it stay in view.

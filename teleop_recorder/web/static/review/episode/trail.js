@@ -20,8 +20,11 @@ export function trail(id, params, signal, onPlace) {
   if (visited.list !== String(query) || !visited.ids.includes(id))
     visited = { list: String(query), ids: [id] };
   const { ids } = visited;
-  const locate = () => getJson(episodeUrl(id, `/place?${query}`), signal);
-  const first = locate().catch((error) => unlessRequest(error) ?? {});
+  const locate = (leaving) =>
+    getJson(episodeUrl(id, `/place?${query}&leaving=${leaving}`), signal).catch(
+      (error) => unlessRequest(error) ?? {},
+    );
+  const first = locate(false);
   first.then((place) => signal.aborted || onPlace(place));
 
   function backToList() {
@@ -36,7 +39,7 @@ export function trail(id, params, signal, onPlace) {
     let other = ids[ids.indexOf(id) + (forwards ? 1 : -1)];
     if (!other) {
       // A decision may have taken this one out of the list, and its place with it.
-      const now = await locate().catch((error) => unlessRequest(error) ?? {});
+      const now = await locate(true);
       const then = await first;
       other = now.number || !then.number ? now[way] : then[way];
       if (other && ids.includes(other)) ids.splice(ids.indexOf(other), 1);

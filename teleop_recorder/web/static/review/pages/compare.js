@@ -91,9 +91,9 @@ export async function comparePage({ root, ids: [a, b], signal }) {
 
 /** On different scales, the rougher motion can look the smoother. */
 function shareScales(decks, sessions) {
-  const ranges = new Map();
+  // Another rig's numbers may be in other units.
+  if (sessions[0].doc.rig === sessions[1].doc.rig) decks[1].timeline.plots.ranges = decks[0].timeline.plots.ranges;
   for (const { timeline, player } of decks) {
-    timeline.plots.ranges = ranges;
     timeline.leastNs = Math.max(...sessions.map(({ doc }) => doc.end_ns ?? 0));
     player.addEventListener("film", () => decks.forEach((each) => each.timeline.plots.build()));
   }

@@ -12,6 +12,7 @@ import {
   icon,
   iconButton,
   notice,
+  openByChip,
   outcomeChip,
   refill,
   verdictChip,
@@ -31,13 +32,10 @@ export async function listPage({ root, name, params, signal }) {
       notice("Whose queue?", "Set a reviewer at the top right, or press g then r."),
     );
   }
-  let [page, total, entries, selected, asked] = [
-    Math.max(parseInt(params.get("page")) || 1, 1),
-    0,
-    [],
-    null,
-    0,
-  ];
+  let page = Math.max(parseInt(params.get("page")) || 1, 1);
+  let [total, entries, asked] = [0, [], 0];
+  // Until the reviewer moves it, the selection is the first episode that nobody else has open.
+  let [selected, moved] = [null, false];
   const [summary, activity, range] = [
     h("p.muted.total"),
     h("span.chip.activity"),
@@ -59,7 +57,7 @@ export async function listPage({ root, name, params, signal }) {
   function turnTo(wanted) {
     if (signal.aborted) return;
     page = wanted;
-    selected = null;
+    moved = false;
     if (page > 1) params.set("page", page);
     else params.delete("page");
     history.replaceState(null, "", `#/${name}${String(params) && `?${params}`}`);
@@ -93,7 +91,8 @@ export async function listPage({ root, name, params, signal }) {
     refill(body, [entries, String(params)], () => entries.map((each) => row(each, context())));
     fill(empty, !total && !answer.activity && nothing(isQueue, bar.isFiltered()));
     if (start) start.disabled = !total;
-    select(entries.findIndex((each) => each.id === selected));
+    const free = (each) => !each.open_by.length;
+    select(entries.findIndex(moved ? (each) => each.id === selected : free));
   }
 
   function select(place) {
@@ -104,6 +103,7 @@ export async function listPage({ root, name, params, signal }) {
   }
 
   function move(by) {
+    moved = true;
     select(entries.findIndex((each) => each.id === selected) + by)?.scrollIntoView({
       block: "nearest",
     });
@@ -220,6 +220,7 @@ function row(entry, context) {
     h(
       "td",
       decisionChip(entry.decision) ??
+        openByChip(entry.open_by) ??
         detail(entry.needs.length ? `needs ${entry.needs.map(spaced).join(", ")}` : ""),
     ),
   );
