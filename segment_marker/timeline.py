@@ -142,12 +142,13 @@ def _label(timeline: Timeline, mark: Mark) -> None:
 
 
 def _extend(timeline: Timeline, mark: Mark) -> None:
-    """Marks that count only while the episode runs."""
+    """Marks that count only while the episode runs. No stamp turns an interval inside out."""
     at_ns = mark.stamp_ns
     match mark.kind:
         case "start" | "segment":
             if timeline.segments:
-                timeline.segments[-1].end_ns = at_ns
+                last = timeline.segments[-1]
+                last.end_ns = at_ns = max(at_ns, last.start_ns)
             else:
                 timeline.start_ns, timeline.staged = at_ns, bool(mark.staged)
             texts = str(mark.segment), str(mark.instruction)
@@ -158,11 +159,11 @@ def _extend(timeline: Timeline, mark: Mark) -> None:
             for failure in reversed(timeline.failures):
                 if failure.recovered_ns is not None:
                     break
-                failure.recovered_ns = at_ns
+                failure.recovered_ns = max(at_ns, failure.at_ns)
         case "intervention_start" if not timeline.intervening:
             timeline.interventions.append(Intervention(at_ns))
         case "intervention_end" if timeline.intervening:
-            timeline.interventions[-1].end_ns = at_ns
+            _hand_back(timeline.interventions[-1], at_ns)
         case "interjection":
             timeline.interjections.append(Interjection(at_ns, str(mark.text)))
         case "end":
@@ -177,4 +178,8 @@ def _end(timeline: Timeline, mark: Mark, outcome: Outcome | None) -> None:
     timeline.end_ns = last.end_ns = max(mark.stamp_ns, last.start_ns)
     timeline.ended_as, timeline.end_reason = outcome, mark.text
     if timeline.intervening:
-        timeline.interventions[-1].end_ns = timeline.end_ns
+        _hand_back(timeline.interventions[-1], timeline.end_ns)
+
+
+def _hand_back(intervention: Intervention, at_ns: int) -> None:
+    intervention.end_ns = max(at_ns, intervention.start_ns)

@@ -6,12 +6,12 @@ rosbag2 would spend an eighth of the recorder's CPU on them; this takes a tenth 
 import os
 import threading
 from pathlib import Path
-from struct import Struct
 
 from isal.isal_zlib import crc32
 from mcap.opcode import Opcode
 
-_RECORD = Struct("<BQ")
+from teleop_recorder.bags.mcap_records import RECORD
+
 _CRC_AT, _CONTENT_AT = 33, 49
 """From the start of an uncompressed chunk's record."""
 
@@ -27,9 +27,9 @@ class Checksummer:
         """Do the chunks that have been completed since the last call. Any thread may call it."""
         with self._lock, self._path.open("r+b", buffering=0) as file:
             descriptor, size = file.fileno(), file.seek(0, os.SEEK_END)
-            while self._at + _RECORD.size <= size:
-                opcode, length = _RECORD.unpack(os.pread(descriptor, _RECORD.size, self._at))
-                end = self._at + _RECORD.size + length
+            while self._at + RECORD.size <= size:
+                opcode, length = RECORD.unpack(os.pread(descriptor, RECORD.size, self._at))
+                end = self._at + RECORD.size + length
                 if end > size or opcode == Opcode.DATA_END:
                     return
                 if opcode == Opcode.CHUNK:

@@ -6,6 +6,7 @@ walked to find those offsets, and numpy does the rest.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from struct import error as StructError
 from struct import unpack_from
 from types import SimpleNamespace
@@ -21,9 +22,16 @@ from teleop_recorder.bags.scan import Batch, Ints, gather
 from teleop_recorder.bags.types import types_of
 
 MAX_NUMBERS = 200_000
+MAX_TEXT_BYTES = 1 << 20
 _KINDS = {"bool": "u1", "byte": "u1", "octet": "u1", "char": "u1"}
 _MAX_DEPTH = 32
 _REMEMBERED = 8
+
+
+@lru_cache(256)
+def _shape_class(type_name: str) -> type:
+    """Named as the message is, for errors."""
+    return type(type_name.rpartition("/")[2], (SimpleNamespace,), {})
 
 
 class Layout:
@@ -56,7 +64,7 @@ class Layout:
     def _message(self, name: str, path: str, depth: int) -> Any:
         if depth > _MAX_DEPTH:
             raise TeleopError(f"{name} is nested more than {_MAX_DEPTH} deep")
-        message = type(name.rpartition("/")[2], (SimpleNamespace,), {})()
+        message = _shape_class(name)()
         for field, kind in self._types[name][1]:
             if not depth and field == self._until:
                 setattr(message, field, self._numbers("uint32", [field])[0])
@@ -97,6 +105,8 @@ class Layout:
 
     def _string(self) -> str:
         start = self._take(self._length())
+        if len(self._fixed) + self.size - start > MAX_TEXT_BYTES:
+            raise TeleopError(f"a message holds more than {MAX_TEXT_BYTES >> 20} MiB of text")
         self._fixed += range(start, self.size)
         return bytes(self._payload[start : self.size]).rstrip(b"\0").decode(errors="replace")
 

@@ -13,6 +13,8 @@ from teleop_recorder.bags.types import standard_types
 
 RAW = "sensor_msgs/msg/Image"
 COMPRESSED = "sensor_msgs/msg/CompressedImage"
+MAX_PIXELS = 100_000_000
+"""Of a compressed image, where a few bytes can state any size."""
 
 # For each encoding: the type of a value, values per pixel, and the conversion to BGR.
 _ENCODINGS: dict[str, tuple[str, int, int | None]] = {
@@ -87,7 +89,10 @@ class Picture(NamedTuple):
         if form.codec == "raw":
             return _unpack(form, self.data)
         start = _DEPTH_HEADER.size if form.codec == "compressedDepth" else 0
-        pixels = cv2.imdecode(np.frombuffer(self.data, np.uint8)[start:], cv2.IMREAD_UNCHANGED)
+        try:
+            pixels = cv2.imdecode(np.frombuffer(self.data, np.uint8)[start:], cv2.IMREAD_UNCHANGED)
+        except cv2.error:
+            pixels = None
         if pixels is None or pixels.shape[:2] != (form.height, form.width):
             raise TeleopError(f"its {form.codec} data cannot be decoded")
         if form.encoding == "32fc1":
@@ -143,12 +148,17 @@ def compressed_format(label: str, data: bytes) -> tuple[ImageFormat, slice]:
         if start:
             form = form._replace(codec="compressedDepth")
             form = form._replace(encoding="32fc1") if source == "32fc1" else form
-        if colour and bits == 16:
+        if form.encoding == "32fc1" and (colour or bits != 16):
+            form = form._replace(problem="its 32FC1 depth is not stored as 16-bit grey")
+        elif colour and bits == 16:
             form = form._replace(problem="a PNG with 16-bit colour is not supported")
         if b"IEND" not in data[-64:]:
             form = form._replace(problem="its PNG data is cut short")
     else:
         text = f"its data (format {label[:60]!r}) is not JPEG, PNG or compressedDepth PNG"
+        form = form._replace(problem=text)
+    if form.width * form.height > MAX_PIXELS:
+        text = f"{form.width}x{form.height} is over the limit of {MAX_PIXELS // 10**6} megapixels"
         form = form._replace(problem=text)
     # image_transport stores colour as BGR and says so; its other images are stored as they came.
     if form.encoding == "mono8" and source.startswith("bayer") and source in _ENCODINGS:
@@ -170,12 +180,6 @@ def _jpeg_format(data: bytes) -> tuple[ImageFormat, slice]:
             return form, slice(at, at + 10)
         at += 1 if data[at + 1] == 0xFF else 2 + int.from_bytes(data[at + 2 : at + 4], "big")
     return ImageFormat("jpeg", "bgr8", 0, 0, problem="its JPEG header is damaged"), slice(0, 0)
-
-
-def raw_pixels(image: Any) -> NDArray[Any]:
-    """An Image as (height, width, 3) BGR, or as (height, width) grey or depth."""
-    shape = image.width, image.height, image.step, bool(image.is_bigendian)
-    return Picture(raw_format(image.encoding, *shape, len(image.data)), image.data).pixels()
 
 
 def _unpack(form: ImageFormat, data: bytes) -> NDArray[Any]:
@@ -202,7 +206,7 @@ def compress(payload: bytes, jpeg_quality: int) -> bytes:
         image: Any = types.deserialize_cdr(payload, RAW)
     except SerdeError as error:
         raise TeleopError(f"not an Image: {error}") from None
-    pixels = raw_pixels(image)
+    pixels = Picture.of(image).pixels()
     if pixels.dtype == np.uint8:
         stored = "bgr8" if pixels.ndim == 3 else "mono8"
         label = f"{stored}; jpeg compressed {stored}"
@@ -210,8 +214,7 @@ def compress(payload: bytes, jpeg_quality: int) -> bytes:
     elif pixels.dtype == np.uint16:
         label = "16UC1; compressedDepth png"
         done, data = cv2.imencode(".png", pixels)
-        # compressedDepth starts with 12 bytes that only float depth uses.
-        data = np.concatenate([np.zeros(12, np.uint8), data])
+        data = np.concatenate([np.zeros(_DEPTH_HEADER.size, np.uint8), data])
     else:
         raise TeleopError("compressedDepth would round float depth")
     if not done:

@@ -10,6 +10,7 @@ from struct import Struct
 from struct import error as StructError
 from typing import BinaryIO, NamedTuple
 
+from isal.isal_zlib import crc32
 from mcap import records
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
@@ -18,19 +19,17 @@ from mcap.writer import MCAP0_MAGIC
 
 from segment_marker.errors import TeleopError
 
-try:
-    from isal.isal_zlib import crc32
-except ImportError:
-    from zlib import crc32  # type: ignore[assignment]
-
 MESSAGE = Struct("<BQHIQQ")
 """Opcode, length, channel, sequence, log time, publish time. The payload follows."""
 ENTRY = Struct("<QQ")
 """Of a message index: log time, and offset in the block."""
-MAX_BLOCK_BYTES = 2 << 30
+RECORD = Struct("<BQ")
+"""Opcode and length."""
+CHUNK = Struct("<16xQII")
+"""Unpacked size, checksum, and the length of the compression's name."""
+MAX_UNPACKED_BYTES = 512 << 20
+"""Of one compressed chunk or message."""
 
-_RECORD = Struct("<BQ")
-_CHUNK = Struct("<16xQII")
 _CHUNK_INDEX = Struct("<16xQQI")
 _CHANNEL_OFFSET = Struct("<HQ")
 _FOOTER = Struct("<BQQQI8s")
@@ -62,6 +61,24 @@ def damage_named(path: Path) -> Iterator[None]:
         yield
     except (McapError, StructError, ValueError, LookupError, OverflowError, EOFError) as error:
         raise DamagedBag(f"{path} is damaged: {error}") from None
+
+
+def check_unpacked_size(size: int, what: str) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise ValueError(f"{what} unpacks to over the limit of {MAX_UNPACKED_BYTES >> 20} MiB")
+
+
+def is_finished(path: Path) -> bool:
+    """Whether the file ends with a footer."""
+    with path.open("rb") as file:
+        return _footer(file).startswith(bytes([Opcode.FOOTER]))
+
+
+def _footer(file: BinaryIO) -> bytes:
+    """Empty if there is none."""
+    size = os.fstat(file.fileno()).st_size
+    footer = os.pread(file.fileno(), _FOOTER.size, max(size - _FOOTER.size, 0))
+    return footer if len(footer) == _FOOTER.size and footer.endswith(MCAP0_MAGIC) else b""
 
 
 def load_block(file: BinaryIO, block: Block, into: memoryview | None = None) -> tuple[bytes, int]:
@@ -100,8 +117,8 @@ def _records(content: bytes) -> Iterator[tuple[int, int, int]]:
     """Opcode, and the start and end of the body."""
     end = 0
     while end < len(content):
-        opcode, length = _RECORD.unpack_from(content, end)
-        start, end = end + _RECORD.size, end + _RECORD.size + length
+        opcode, length = RECORD.unpack_from(content, end)
+        start, end = end + RECORD.size, end + RECORD.size + length
         if end > len(content) or not opcode:
             raise ValueError("a record is cut short")
         yield opcode, start, end
@@ -119,8 +136,7 @@ class McapLayout:
         size = os.fstat(file.fileno()).st_size
         if os.pread(file.fileno(), 8, 0) != MCAP0_MAGIC:
             raise ValueError("it does not begin as an MCAP file does")
-        footer = os.pread(file.fileno(), _FOOTER.size, max(size - _FOOTER.size, 0))
-        if len(footer) < _FOOTER.size or not footer.endswith(MCAP0_MAGIC):
+        if not (footer := _footer(file)):
             raise ValueError("its end is missing, as when a recorder is killed or a copy is cut")
         _, _, summary_start, _, crc, _ = _FOOTER.unpack(footer)
         self._end = summary_start or size - _FOOTER.size
@@ -184,8 +200,8 @@ class McapLayout:
         loose = False
         while at < end:
             file.seek(at)
-            opcode, length = _RECORD.unpack(file.read(_RECORD.size))
-            start, at = at, at + _RECORD.size + length
+            opcode, length = RECORD.unpack(file.read(RECORD.size))
+            start, at = at, at + RECORD.size + length
             if at > end or not opcode:
                 raise ValueError(f"the record at byte {start} is cut short")
             if opcode == Opcode.MESSAGE_INDEX:
@@ -200,7 +216,7 @@ class McapLayout:
                 continue
             if block:
                 yield block, entries or self._index(block)
-                file.seek(start + _RECORD.size)
+                file.seek(start + RECORD.size)
             block, entries, loose = None, {}, opcode == Opcode.MESSAGE
             if loose:
                 block = Block(start, at - start, at - start)
@@ -212,12 +228,14 @@ class McapLayout:
             yield block, entries or self._index(block)
 
     def _chunk(self, end: int) -> Block:
-        size, crc, name_size = _CHUNK.unpack(self._file.read(_CHUNK.size))
+        size, crc, name_size = CHUNK.unpack(self._file.read(CHUNK.size))
         compression = self._file.read(min(name_size, 16)).decode()
         stored_size = int.from_bytes(self._file.read(8), "little")
         start = self._file.tell()
-        if start + stored_size > end or size > (MAX_BLOCK_BYTES if compression else stored_size):
+        if start + stored_size > end or (size > stored_size and not compression):
             raise ValueError(f"the chunk at byte {start} states an impossible size")
+        if compression:
+            check_unpacked_size(size, f"the chunk at byte {start}")
         return Block(start, stored_size, size, compression, crc)
 
     def _index(self, block: Block) -> Entries:
@@ -226,8 +244,8 @@ class McapLayout:
         found: dict[int, list[bytes]] = {}
         for opcode, start, end in _records(content):
             if opcode == Opcode.MESSAGE:
-                _, _, channel, _, log_ns, _ = MESSAGE.unpack_from(content, start - _RECORD.size)
-                found.setdefault(channel, []).append(ENTRY.pack(log_ns, start - _RECORD.size))
+                _, _, channel, _, log_ns, _ = MESSAGE.unpack_from(content, start - RECORD.size)
+                found.setdefault(channel, []).append(ENTRY.pack(log_ns, start - RECORD.size))
             else:
                 self._learn(opcode, content[start:end])
         return {channel: b"".join(index) for channel, index in found.items()}
@@ -257,7 +275,7 @@ class McapLayout:
             last = -1
             for offset, key in sorted(places):
                 opcode, length, channel, _, log_ns, sent_ns = MESSAGE.unpack_from(content, offset)
-                end = offset + _RECORD.size + length
+                end = offset + RECORD.size + length
                 if (opcode, channel) != (Opcode.MESSAGE, key) or offset < last or end > block.size:
                     raise ValueError(f"the index of the chunk at byte {block.start} is wrong")
                 last = end

@@ -11,8 +11,11 @@ import yaml
 
 from teleop_recorder.bags import durable
 from teleop_recorder.bags.channel import Channel
+from teleop_recorder.config.yaml_text import read_yaml
 
 FILE_NAME = "metadata.yaml"
+MAX_BYTES = 16 << 20
+_MAX_VALUES = 2_000_000
 
 
 @dataclass
@@ -70,6 +73,18 @@ class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[mi
 
 def to_yaml(value: Any) -> str:
     return yaml.dump(value, Dumper=_Dumper, sort_keys=False)
+
+
+def from_yaml(text: bytes | str) -> Any:
+    return read_yaml(text, _MAX_VALUES)
+
+
+def read_metadata(path: Path) -> Any:
+    """Of any version, and unchecked. None for the empty file that a power cut leaves."""
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_BYTES >> 20} MiB")
+    document = from_yaml(path.read_bytes())
+    return document and document["rosbag2_bagfile_information"]
 
 
 def write_metadata(folder: Path, files: Sequence[FileSummary]) -> None:

@@ -34,6 +34,8 @@ class Numbers:
     given: NDArray[np.bool_]
     """False where a message does not have that name."""
     velocities: Floats | None = None
+    efforts: NDArray[np.float32] | None = None
+    """As published. They are only looked at, so half the width will do."""
     plans: dict[int, Plan] = field(default_factory=dict)
     """By message, for trajectories that are more than a setpoint; `values` has their last."""
     discrete: frozenset[str] = frozenset()
@@ -51,11 +53,11 @@ class NumberReader:
         self._count = 0
         self._decoder = Decoder()
         self._places = {name: place for place, name in enumerate(names)}
-        self._values: list[tuple[Ints, list[int], Floats]] = []
-        self._velocities: list[tuple[Ints, list[int], Floats]] = []
-        self._found = Numbers((), np.empty(0), np.empty(0, bool))
+        none = (0, len(names))
+        self._found = Numbers((), np.empty(none), np.empty(none, bool))
 
     def add(self, batch: Batch) -> None:
+        self._make_room(self._count + len(batch.starts))
         for group in self._decoder.groups(batch):
             try:
                 if not group.layout:
@@ -68,13 +70,21 @@ class NumberReader:
         self._count += len(batch.starts)
 
     def finish(self) -> Numbers:
-        found, shape = self._found, (self._count, len(self._places))
-        found.names, found.given = tuple(self._places), np.zeros(shape, bool)
-        for members, places, _ in self._values:
-            found.given[members[:, None], np.array(places)] = True
-        found.values = _joined(self._values, shape)
-        found.velocities = _joined(self._velocities, shape) if self._velocities else None
-        return found
+        self._found.names = tuple(self._places)
+        return self._found
+
+    def _make_room(self, rows: int) -> None:
+        found, shape = self._found, (rows, len(self._places))
+        found.values = _grown(found.values, shape, np.nan)
+        found.given = _grown(found.given, shape, False)
+        if found.velocities is not None:
+            found.velocities = _grown(found.velocities, shape, np.nan)
+        if found.efforts is not None:
+            found.efforts = _grown(found.efforts, shape, np.nan)
+
+    def _keep(self, members: Ints, places: list[int], values: Floats) -> None:
+        cells = np.ix_(members, places)
+        self._found.values[cells], self._found.given[cells] = values, True
 
     def _hopeless(self) -> bool:
         return False
@@ -83,13 +93,14 @@ class NumberReader:
         raise NotImplementedError
 
 
-def _joined(pieces: list[tuple[Ints, list[int], Floats]], shape: tuple[int, int]) -> Floats:
-    """Empties `pieces`, so that a long stream is not held twice."""
-    whole = np.full(shape, np.nan)
-    while pieces:
-        members, places, values = pieces.pop()
-        whole[members[:, None], np.array(places)] = values
-    return whole
+def _grown(table: NDArray[Any], shape: tuple[int, int], blank: float) -> NDArray[Any]:
+    """Lengthened in place, so that a long stream is never held twice. Nothing may view `table`."""
+    rows, columns = table.shape
+    if shape[1] > columns:
+        table = np.hstack([table, np.full((rows, shape[1] - columns), blank, table.dtype)])
+    table.resize(shape, refcheck=False)
+    table[rows:] = blank
+    return table
 
 
 class JointReader(NumberReader):
@@ -113,16 +124,21 @@ class JointReader(NumberReader):
                 continue
             places = [self._places[name] for name in points[-1]]
             values = [group.numbers([*each.values()]) * part.scale + part.offset for each in points]
-            self._values.append((members, places, values[-1]))
+            self._keep(members, places, values[-1])
             if part.field:
                 continue
             if hasattr(shape, "points"):
                 found.is_trajectory = True
                 self._keep_plans(group, shape, members, places, np.stack(values, axis=1))
-            elif len(getattr(shape, "velocity", ())) == len(getattr(shape, "position", [0])):
-                step = shape.velocity[0] - shape.position[0]
-                speeds = group.numbers([column + step for column in points[0].values()])
-                self._velocities.append((members, places, speeds * part.scale))
+            if (speeds := _beside(group, shape, "velocity", points[0])) is not None:
+                if found.velocities is None:
+                    found.velocities = np.full(found.values.shape, np.nan)
+                found.velocities[np.ix_(members, places)] = speeds * part.scale
+            if (efforts := _beside(group, shape, "effort", points[0])) is not None:
+                if found.efforts is None:
+                    found.efforts = np.full(found.values.shape, np.nan, np.float32)
+                with np.errstate(over="ignore"):
+                    found.efforts[np.ix_(members, places)] = efforts
 
     def _keep_plans(
         self, group: Group, shape: Any, members: Ints, places: list[int], values: Floats
@@ -139,6 +155,14 @@ class JointReader(NumberReader):
             self._found.plans.setdefault(number, empty)[1][:, places] = points
 
 
+def _beside(group: Group, shape: Any, name: str, positions: dict[str, int]) -> Floats | None:
+    """A JointState's other array, for the joints whose `positions` are in those columns."""
+    if len(getattr(shape, name, ())) != len(getattr(shape, "position", [0])):
+        return None
+    step = getattr(shape, name)[0] - shape.position[0]
+    return group.numbers([column + step for column in positions.values()])
+
+
 class FieldReader(NumberReader):
     """Whichever numbers `choose` names in each layout."""
 
@@ -148,7 +172,7 @@ class FieldReader(NumberReader):
 
     def _hopeless(self) -> bool:
         """Point clouds and the like are not worth a try for each message."""
-        return not self._values
+        return not self._places
 
     def _read(self, group: Group, layout: Layout, members: Ints) -> None:
         columns = self._choose(layout)
@@ -156,7 +180,8 @@ class FieldReader(NumberReader):
             raise TeleopError(f"it has more than {MAX_SENSOR_NUMBERS} numbers")
         places = [self._places.setdefault(name, len(self._places)) for name in columns]
         self._found.discrete |= {n for n, each in columns.items() if layout.kinds[each].kind != "f"}
-        self._values.append((members, places, group.numbers([*columns.values()])))
+        self._make_room(len(self._found.values))
+        self._keep(members, places, group.numbers([*columns.values()]))
 
 
 def pose_columns(layout: Layout) -> dict[str, int]:

@@ -14,8 +14,9 @@ from mcap.reader import NonSeekingReader
 from segment_marker.errors import TeleopError
 from teleop_recorder.bags import durable, metadata
 from teleop_recorder.bags.channel import Burst
+from teleop_recorder.bags.mcap_records import is_finished
 from teleop_recorder.bags.mcap_writer import McapFile
-from teleop_recorder.bags.salvage import Salvage, is_finished
+from teleop_recorder.bags.salvage import Salvage
 
 _QUIET_S = 60
 

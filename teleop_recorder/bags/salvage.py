@@ -21,18 +21,10 @@ from mcap.writer import MCAP0_MAGIC
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.bags.channel import Burst, Channel
+from teleop_recorder.bags.mcap_records import CHUNK, RECORD
+from teleop_recorder.bags.metadata import from_yaml
 
-_RECORD = Struct("<BQ")
 _MESSAGE = Struct("<H4xQQ")
-_CHUNK = Struct("<16xQII")
-
-
-def is_finished(path: Path) -> bool:
-    """Whether the file ends with a footer."""
-    with path.open("rb") as file:
-        file.seek(max(file.seek(0, 2) - 37, 0))
-        tail = file.read()
-    return len(tail) == 37 and tail[0] == Opcode.FOOTER and tail.endswith(MCAP0_MAGIC)
 
 
 class Salvage:
@@ -56,11 +48,11 @@ class Salvage:
                 self.damaged = True
 
     def _records(self, data: mmap.mmap | bytes, at: int, in_chunk: bool) -> Iterator[Burst]:
-        while at + _RECORD.size <= len(data):
-            opcode, length = _RECORD.unpack_from(data, at)
+        while at + RECORD.size <= len(data):
+            opcode, length = RECORD.unpack_from(data, at)
             if opcode == Opcode.DATA_END and length == 4 and not in_chunk:
                 return
-            start, at = at + _RECORD.size, at + _RECORD.size + length
+            start, at = at + RECORD.size, at + RECORD.size + length
             cut = at > len(data)
             # No cut leaves a zero opcode, or a length that no message could have.
             if opcode == 0 or (cut and length > 1 << 31):
@@ -75,10 +67,10 @@ class Salvage:
                 self.damaged |= not cut
 
     def _chunk(self, body: bytes, cut: bool) -> Iterator[Burst]:
-        size, crc, name_length = _CHUNK.unpack_from(body)
-        if name_length and not cut and body[_CHUNK.size :].startswith((b"zstd", b"lz4")):
+        size, crc, name_length = CHUNK.unpack_from(body)
+        if name_length and not cut and body[CHUNK.size :].startswith((b"zstd", b"lz4")):
             raise TeleopError(f"{self.path}: compressed, so not recorded here; use `mcap recover`")
-        content = body[_CHUNK.size + 8 :][:size]
+        content = body[CHUNK.size + 8 :][:size]
         if len(content) == size and crc and zlib.crc32(content) != crc:
             self.damaged = True
             # Its messages are in doubt, but later ones need the channels that it declares.
@@ -104,7 +96,7 @@ class Salvage:
             self._channels[channel.id] = Channel(
                 channel.topic,
                 schema.name,
-                yaml.safe_load(channel.metadata.get("offered_qos_profiles", "")) or [],
+                from_yaml(channel.metadata.get("offered_qos_profiles", "")) or [],
                 channel.metadata.get("topic_type_hash", ""),
                 (schema.encoding, schema.data.decode()),
             )

@@ -15,12 +15,11 @@ import zstandard
 from segment_marker.errors import TeleopError
 from teleop_recorder.bags.channel import Channel
 from teleop_recorder.bags.foreign.storage import ZSTD_MAGIC, Row, Storage, Topics, offered_qos
-from teleop_recorder.bags.mcap_records import MAX_BLOCK_BYTES, DamagedBag
-from teleop_recorder.bags.metadata import FILE_NAME
+from teleop_recorder.bags.mcap_records import MAX_UNPACKED_BYTES, DamagedBag, check_unpacked_size
+from teleop_recorder.bags.metadata import FILE_NAME, read_metadata
 
 _PART = re.compile(r"(?P<bag>[^.].*?)(?:_(?P<number>\d{1,5}))?\.(?:mcap|db3)(?:\.zstd?)?", re.S)
 _PACKED = re.compile(r"\.zstd?$")
-_MAX_METADATA_BYTES = 16 << 20
 
 
 class ForeignBag:
@@ -99,16 +98,11 @@ class ForeignBag:
         return sorted(files, key=numbers.__getitem__)
 
     def _metadata(self) -> Any:
-        """None if there is none, or it is the empty file that a power cut leaves."""
         file = self.folder / FILE_NAME
         if not file.is_file():
             return None
         with self._metadata_errors():
-            if file.stat().st_size > _MAX_METADATA_BYTES:
-                raise ValueError(f"it is over the limit of {_MAX_METADATA_BYTES} bytes")
-            loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-            document = yaml.load(file.read_bytes(), loader)
-            return document and document["rosbag2_bagfile_information"]
+            return read_metadata(file)
 
     def _believe(self, metadata: Any) -> list[str]:
         with self._metadata_errors():
@@ -151,8 +145,7 @@ def _file_names(metadata: Any) -> list[str]:
 
 def _unpack(unpacker: zstandard.ZstdDecompressor, row: Row, path: Path) -> bytes:
     try:
-        if zstandard.frame_content_size(row[3]) > MAX_BLOCK_BYTES:
-            raise zstandard.ZstdError("it states an impossible size")
-        return unpacker.decompress(row[3], max_output_size=1 << 28)
-    except zstandard.ZstdError as error:
+        check_unpacked_size(zstandard.frame_content_size(row[3]), "it")
+        return unpacker.decompress(row[3], max_output_size=MAX_UNPACKED_BYTES)
+    except (zstandard.ZstdError, ValueError) as error:
         raise DamagedBag(f"{path} is damaged: a message on {row[0]}: {error}") from None

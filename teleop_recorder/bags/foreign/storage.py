@@ -9,13 +9,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import yaml
 import zstandard
-from rosbags.rosbag2 import ReaderError
 from rosbags.rosbag2.metadata import dump_qos_v9, parse_qos
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.bags.channel import Channel, Qos
 from teleop_recorder.bags.mcap_records import DamagedBag, McapLayout, damage_named
+from teleop_recorder.bags.metadata import from_yaml
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _MCAP_MAGIC, _SQLITE_MAGIC = b"\x89MCAP", b"SQLite format 3\0"
@@ -54,7 +55,7 @@ def offered_qos(stored: Any) -> list[Qos]:
     """From any version's spelling. QoS that cannot be read costs no data, and is left out."""
     try:
         return _qos_of_text(stored) if isinstance(stored, str) else _qos(stored)
-    except (ReaderError, LookupError, TypeError, AttributeError):
+    except (yaml.YAMLError, ValueError, LookupError, TypeError, AttributeError):
         return []
 
 
@@ -62,7 +63,10 @@ def _qos(stored: Any) -> list[Qos]:
     return [dict(each) for each in dump_qos_v9(parse_qos(stored))]
 
 
-_qos_of_text = lru_cache(256)(_qos)
+@lru_cache(256)
+def _qos_of_text(text: str) -> list[Qos]:
+    stored = from_yaml(text)
+    return [] if isinstance(stored, str) else _qos(stored)
 
 
 class Storage:

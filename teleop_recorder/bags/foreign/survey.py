@@ -6,10 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+from isal.isal_zlib import crc32
 
 from teleop_recorder.bags.channel import Channel
 from teleop_recorder.bags.foreign.bag import ForeignBag
-from teleop_recorder.bags.mcap_records import DamagedBag, crc32
+from teleop_recorder.bags.mcap_records import DamagedBag
 from teleop_recorder.bags.scan import Ints
 
 
