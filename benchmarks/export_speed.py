@@ -3,7 +3,8 @@
     python -m benchmarks.export_speed [lerobot] [formats] [scale]
 
 It needs ../shared/data, 20 GB of temporary space, and for `lerobot` the environment that
-`make test-consumers` installs.
+`make test-consumers` installs. An export includes the quality gate, with nothing checked before,
+unless its row says otherwise. LeRobot checks nothing.
 """
 
 import json
@@ -176,15 +177,24 @@ def beside_lerobot(scratch, jpegs):
     same = report("LeRobot, streaming x264, CRF 24", lerobot(scratch, 2, 24), jpegs)
     fastest = max(same, report("LeRobot, streaming x264, CRF 30", lerobot(scratch, 2, 30), jpegs))
     floor = report("Bare decoding and x264", bare(scratch, jpegs), jpegs)
-    copy = report("--video copy", export(campaign, "--video", "copy", runs=3), jpegs)
-    ours = report("teleop export", export(campaign), jpegs)
-    episode = campaign.episodes()[0]
-    remark = {"kind": "interjection", "text": "Slower", "stamp_ns": made.START_NS + 10**9}
-    episode.add_marks([Mark(episode=episode.id, seq=99, **remark)])
-    again = report("Again, after a new mark", export(campaign, warm=True, runs=3))
-    print(f"\n{ours / same:.1f}x LeRobot at the same settings (target 3)")
-    print(f"{ours / default:.1f}x its default (10), in {floor / ours:.2f}x the bare time (1.25)")
-    print(f"copy: {copy / fastest:.1f}x its fastest (30); again: {again / ours:.1f}x (5)")
+    lines = []
+    for number, (label, options) in enumerate({"default": (), "--no-gate": ("--no-gate",)}.items()):
+        copied = export(campaign, "--video", "copy", *options, runs=3)
+        copy = report(f"--video copy, {label}", copied, jpegs)
+        ours = report(f"teleop export, {label}", export(campaign, *options), jpegs)
+        episode = campaign.episodes()[0]
+        remark = {"kind": "interjection", "text": "Slower", "stamp_ns": made.START_NS + 10**9}
+        episode.add_marks([Mark(episode=episode.id, seq=99 + number, **remark)])
+        again = report(f"After a new mark, {label}", export(campaign, *options, warm=True))
+        ratios = ours / same, ours / default, floor / ours, copy / fastest, again / ours
+        lines.append(f"| {label} | {' | '.join(f'{each:.2f}x' for each in ratios)} |")
+    print(
+        "\n| Ours | LeRobot, same settings (target 3) | Its defaults (10) "
+        "| The bare time (at most 1.25) | Copy, its fastest (30) | Again (5) |",
+        "|---" * 6 + "|",
+        *lines,
+        sep="\n",
+    )
 
 
 def formats(scratch, jpegs):

@@ -1,16 +1,20 @@
 """Each command on a small and on a very large campaign: python -m benchmarks.scale DIR
 
-DIR keeps the campaigns between runs. 40,000 episodes take 2.6 GB.
+DIR keeps the campaigns between runs, as DIR/COUNT. 40,000 episodes take 2.6 GB. Each figure is the
+median of three runs of the whole command, apart from the first two, which fill the caches.
 """
 
 import argparse
+import os
 import shutil
 import time
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from statistics import median
 
-from benchmarks.support.crowd import make_crowd
+from benchmarks.support.crowd import OPERATORS, make_crowd
+from teleop_recorder.campaign.consent import set_credential
 from tests.support.process import TELEOP, Process, teleop
 
 
@@ -51,10 +55,10 @@ def until_ready(campaign, scratch, repeats=3):
 
 def measure(folder, count):
     campaign = make_crowd(folder / str(count), count)
-    root, out = campaign.root, folder / "out"
-    newest = campaign.episodes()[-1].folder
-    for operator in ("op1", "op2"):
-        teleop("consent", "credential", root, operator, "to_bowl")
+    root = campaign.root
+    newest = campaign.episodes_folder / max(campaign.episode_ids())
+    for operator, task in product(OPERATORS, campaign.protocol.tasks):
+        set_credential(campaign, operator, task)
     shutil.rmtree(root / ".cache", ignore_errors=True)
     yield "`status`, with no catalog", seconds("status", root, repeats=1)
     yield "`check`, the first time", seconds("check", root, repeats=1)
@@ -63,7 +67,7 @@ def measure(folder, count):
     touch = (newest / "metadata.yaml").touch
     yield "`check` of one changed episode", seconds("check", root, newest.name, before=touch)
     for recipe in ("imitation", "pretrain", "golden"):
-        selection = "export", root, out, "--dry-run", "--recipe", recipe
+        selection = "export", root, "--dry-run", "--recipe", recipe
         yield f"`export --dry-run`, {recipe}", seconds(*selection)
     yield "`annotate`", seconds("annotate", "--by", "rev1", newest, "reason", "It went well")
     if find_spec("rclpy"):
@@ -75,6 +79,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--counts", nargs="+", type=int, default=[40, 4000, 40_000])
     options = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled.
     columns = [dict(measure(options.folder.absolute(), count)) for count in options.counts]
     print("| Seconds |", " | ".join(f"{count:,} episodes" for count in options.counts), "|")
     print("|---" * (len(columns) + 1) + "|")

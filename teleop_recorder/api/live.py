@@ -14,7 +14,7 @@ from teleop_recorder.align.clocks import SECOND_NS, other_clock
 from teleop_recorder.align.deployment import Deployment
 from teleop_recorder.align.features import arm_columns, join_arms
 from teleop_recorder.align.recording import parts_of
-from teleop_recorder.align.sampling import MAX_GAP_NS, Ticks, blend, follow_causally
+from teleop_recorder.align.sampling import MAX_GAP_NS, Ticks, blend, follow_causally, without_flips
 from teleop_recorder.bags.images import Picture
 from teleop_recorder.bags.joints import read_part, read_pose
 from teleop_recorder.config.rig import Rig
@@ -80,6 +80,8 @@ class Observer:
                 kept = self._kept[name][names]
                 if kept and received_ns < kept[-1][1] - MAX_GAP_NS:
                     kept.clear()
+                if names and kept:
+                    value = without_flips(np.array([kept[-1][2], value]), names)[1]
                 kept.append((at_ns, received_ns, value))
                 while received_ns - kept[0][1] > self._keep_ns:
                     kept.popleft()
