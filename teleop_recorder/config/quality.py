@@ -7,11 +7,14 @@ from pydantic import BeforeValidator, Field, field_validator
 from segment_marker.errors import suggest
 from segment_marker.settings import AnyCase, Problem, Settings, Text, reject
 from teleop_recorder.config.checks import ALWAYS_FAIL, CHECKS, FAMILY_CHECKS
-from teleop_recorder.config.latency_limits import LatencyLimits
-from teleop_recorder.config.signal_limits import ImageLimits, MotionLimits
+from teleop_recorder.config.leader import Bounds
 
 Amount = Annotated[float, Field(ge=0, le=1e9)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0, le=1e9)]
+Ratio = Annotated[float, Field(gt=1, le=1e9)]
+Level = Annotated[float, Field(ge=0, le=255)]
+Milliseconds = Annotated[float, Field(ge=1, le=10_000)]
 
 
 def _off(value: Any) -> Any:
@@ -38,6 +41,41 @@ class TimingLimits(Settings):
     stereo_ms: Amount = 3
 
 
+class ImageLimits(Settings):
+    fail_after_s: Positive = 0.2
+    """A camera that shows nothing true for longer than this fails; a shorter fault warns."""
+    repeat_share: Share = 0.2
+    black_level: Level = 20
+    dark_level: Level = 40
+    blown_share: Share = 0.5
+    blur_width: Positive = 4.5
+    """Of the sharpest edges, in pixels, with the picture halved until it is under 400 wide."""
+    blur_ratio: Ratio = 1.25
+    depth_share: Share = 0.05
+    moved_share: Positive = 0.005
+    """Of the picture's width."""
+
+
+class MotionLimits(Settings):
+    """Radians are scaled for an arm in other units; in a pose, 0.4 m counts as one."""
+
+    joint_limits: dict[Text, Bounds] = {}
+    """By `JOINT` or `ARM.JOINT`, in the joint's units. They replace those of the rig's leader."""
+    jump_rad: Positive = 0.06
+    jump_fail_rad: Positive = 0.3
+    shake_rad: Positive = 0.01
+    idle_s: Positive = 3
+    idle_ends_s: Positive = 5
+    force_n: Positive = 10
+    torque_nm: Positive = 2
+    spike_ratio: Ratio = 5
+    tracking_rad: Positive = 0.25
+    lag_s: Positive = 0.25
+    stuck_s: Positive = 0.2
+    min_peers: int = Field(default=4, ge=2)
+    peer_ratio: Ratio = 2
+
+
 class CalibrationLimits(Settings):
     baseline_share: Amount = 0.1
     max_baseline_m: Amount = 0.3
@@ -48,6 +86,14 @@ class LabelLimits(Settings):
     min_episode_s: Amount = 0.5
     placeholders: tuple[Text, ...] = ()
     """Further texts that are no instruction."""
+
+
+class LatencyLimits(Settings):
+    """How far a camera's measured latency may be from the one that export takes off."""
+
+    warn_ms: Milliseconds = 20
+    fail_ms: Milliseconds | None = None
+    """Against a saved calibration. By default one row, at the rig's `fps`, and at least 30 ms."""
 
 
 class CoverageLimits(Settings):

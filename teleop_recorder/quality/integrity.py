@@ -40,9 +40,7 @@ def _stored(subject: Subject) -> Counter[str]:
 
 def _declared(folder: Path) -> tuple[list[str], int, dict[str, int]]:
     """Files, the total, and messages by topic."""
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    told = yaml.load((folder / metadata.FILE_NAME).read_bytes(), loader)
-    told = told["rosbag2_bagfile_information"]
+    told = metadata.read_metadata(folder / metadata.FILE_NAME)
     topics = told["topics_with_message_count"]
     counts = {str(each["topic_metadata"]["name"]): int(each["message_count"]) for each in topics}
     files = [Path(each).name for each in told["relative_file_paths"]]

@@ -275,3 +275,15 @@ def test_a_noisy_view_of_a_still_scene_fails_only_if_its_noise_stops(campaign):
     assert "fail" not in [each[1] for each in judged(campaign, arm() | {"top": camera(())})]
     found = judged(campaign, arm() | {"top": camera(range(60, 90))})
     assert [each[:3] for each in found] == [("images.frozen", "fail", "top")]
+
+
+def test_a_light_and_a_dark_thing_that_meet_are_no_blur(campaign):
+    def view(position, gap):
+        pixels = np.full((240, 320, 3), 120, np.uint8)
+        left = 100 + round(40 * position[0])
+        pixels[40:200, left - 30 : left] = 30
+        pixels[40:200, left + gap : left + gap + 30] = 210
+        return pixels
+
+    camera = filming(lambda position: view(position, 6 if position[0] < -0.6 else 60))
+    assert "images.blurred" not in [each[0] for each in judged(campaign, arm() | {"top": camera})]

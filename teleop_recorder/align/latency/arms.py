@@ -38,7 +38,8 @@ def arm_lag(state: Curve, commands: Curve, range_s: float) -> Estimate:
     found = [_joint(seen.only([each]), sent.only([each]), range_s) for each in moving]
     if not (joints := [each for each in found if isinstance(each, _Joint)]):
         return unknown(str(max(found, key=found.count)) if found else STILL)
-    lags, partial = (np.array(each) for each in zip(*joints, strict=True))
+    lags = np.array([each.lag_s for each in joints])
+    partial = np.array([each.without_part_s for each in joints])
     # Joints differ by their load and backlash, and a gripper that holds something by much more.
     misses = lags - np.median(lags)
     weights = 1 / (_jackknife(partial) + np.median(misses**2) + misses**2 / 4 + 1e-6)

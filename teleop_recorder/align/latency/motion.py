@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 
 from teleop_recorder.align.result import Flags
-from teleop_recorder.align.sampling import MAX_GAP_NS, Floats, quaternions
+from teleop_recorder.align.sampling import MAX_GAP_NS, Floats, quaternions, without_flips
 
 _STEP_S = 0.002
 _SMOOTHING_S = 0.012
@@ -49,14 +49,10 @@ def scaled(curve: Curve, names: tuple[str, ...] = ()) -> Curve | None:
     """Its moving columns, each spanning about 1, since units are not known. None if it is still."""
     if len(curve.times_s) < 8:
         return None
-    values = curve.values.copy()
-    rotations = quaternions(names)
-    for columns in rotations:
-        flips = (values[1:, columns] * values[:-1, columns]).sum(axis=1) < 0
-        values[1:, columns] *= np.where(np.cumsum(flips) % 2, -1, 1)[:, None]
+    values = without_flips(curve.values, names)
     spans = np.ptp(values, axis=0)
     kept = Curve(curve.times_s, values).moving()
-    for columns in rotations:
+    for columns in quaternions(names):
         spans[columns] = spans[columns].max()
     return Curve(curve.times_s, values[:, kept] / spans[kept]) if kept.any() else None
 

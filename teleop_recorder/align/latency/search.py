@@ -15,7 +15,7 @@ from teleop_recorder.align.sampling import Floats, Index
 GUARD_S = 1.0
 """Lags this far beyond the range are tried too, lest the best one inside be merely least bad."""
 NEAR_S = 0.16
-UNRELATED = "it does not move with the arm"
+UNRELATED = "the motion in its picture cannot be matched to the arm's"
 OUTSIDE = "it is outside the range that was searched"
 REPEATS = "several lags fit equally well, as when the motion repeats"
 FLAT = "the motion is too even to tell one lag from another"

@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from operator import attrgetter
 from statistics import median
 
-from teleop_recorder.config.quality import Quality
-from teleop_recorder.config.signal_limits import ImageLimits
+from teleop_recorder.config.quality import ImageLimits, Quality
 from teleop_recorder.quality.finding import Finding, Report
 from teleop_recorder.quality.images import frozen, moved, pictures
 from teleop_recorder.quality.images.stream import Footage

@@ -194,7 +194,6 @@ def _is_noisy(footage: Footage, same: Flags, still: Flags) -> bool:
     """Its sensor's noise shows even when nothing moves, so no true frame repeats another."""
     grain = footage.values("grain")
     quiet, known = grain[still & ~same], grain[~same & ~np.isnan(grain)]
-    rare = len(stretches(same)) < _HABIT
     if len(known) < 4 or len(stretches(same)) >= _HABIT:
         return False
     # Heavy noise leaves no frame `still`, though none changes briskly.

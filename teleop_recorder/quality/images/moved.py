@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from teleop_recorder.config.signal_limits import ImageLimits
+from teleop_recorder.config.quality import ImageLimits
 from teleop_recorder.quality.finding import Finding, Report
 from teleop_recorder.quality.images import viewpoint
 from teleop_recorder.quality.images.stream import Footage

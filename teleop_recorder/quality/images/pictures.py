@@ -107,7 +107,10 @@ def blurred(footage: Footage) -> Iterator[Finding]:
     if np.isnan(usual):
         return
     footage.measures["width"] = round(usual, 2)
-    soft = width > min(limits.blur_width, max(limits.blur_ratio * usual, 0.7 * limits.blur_width))
+    # Edges also seem wider when a light and a dark thing meet, but only blur makes them weaker.
+    weaker = (steep := footage.values("steep")) < 0.9 * footage.usual(steep)
+    softer = weaker & (width > max(limits.blur_ratio * usual, 0.7 * limits.blur_width))
+    soft = softer | (width > limits.blur_width)
     heavy = (width > HEAVY_BLUR * limits.blur_width) & (width > limits.blur_ratio**2 * sharp)
     for first, end in footage.runs(soft):
         worst, seconds = float(np.nanmedian(width[first:end])), footage.seconds(end - first)
@@ -115,9 +118,7 @@ def blurred(footage: Footage) -> Iterator[Finding]:
         steps = [width[inner] / width[outer] for inner, outer in _edges(width, first, end)]
         sudden = bool(steps) and (all(e > 1.15 for e in steps) or any(e > 1.35 for e in steps))
         signs = sudden + (seconds >= _LASTING_S) + (worst > limits.blur_width)
-        if not footage.fixed and signs < 2:
-            continue
-        if end - first < 2 and worst <= limits.blur_width:
+        if (not footage.fixed and signs < 2) or (end - first < 2 and worst <= limits.blur_width):
             continue
         fails = footage.seconds(heavy[first:end].sum()) >= _LASTING_S and (footage.fixed or sudden)
         text = f"it is blurred for {{length}}: its sharpest edges are {worst:.1f} pixels wide"

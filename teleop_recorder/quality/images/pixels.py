@@ -31,6 +31,8 @@ class Look(NamedTuple):
     """From the darkest to the brightest part of its thumbnail, in which noise is averaged out."""
     width: float
     """Of its sharpest edges, in pixels: about 3 in focus, and never over 12."""
+    steep: float
+    """The grey levels that those edges span in 3 pixels."""
     torn: float
     """1 if its data runs out part way down."""
 
@@ -76,7 +78,7 @@ def look(picture: Picture, pixels: Grey, thumbnail: Grey) -> Look:
     torn = picture.format.codec == "jpeg" and pixels[-1, -1] == 128 and _runs_out(picture.data)
     width = 2 * rise / steep if rise >= LEAST_CONTRAST and steep else np.nan
     contrast = float(np.ptp(thumbnail))
-    return Look(_quantile(counts, 0.99), 1 - counts[WHITE - 1], contrast, width, torn)
+    return Look(_quantile(counts, 0.99), 1 - counts[WHITE - 1], contrast, width, steep, torn)
 
 
 def _runs_out(jpeg: bytes) -> bool:

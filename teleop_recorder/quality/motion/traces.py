@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from teleop_recorder.align.result import AlignmentError, Flags
-from teleop_recorder.align.sampling import Floats, quaternions
+from teleop_recorder.align.sampling import Floats, without_flips
 from teleop_recorder.align.series import Series, split
 from teleop_recorder.align.track import Track
 from teleop_recorder.config.arm import Arm
@@ -141,7 +141,7 @@ def trace_of(series: Series, joints: dict[str, Column], span: tuple[int, int]) -
     posed = track.stream.role == "pose"
     columns = [_pose_column(n) if posed or n not in joints else joints[n] for n in names]
     first, last = max(times_ns.searchsorted(span[0]) - 1, 0), times_ns.searchsorted(span[1]) + 1
-    values = np.empty((len(times_ns[first:last]), len(names)), np.float32)
+    values: NDArray[Any] = np.empty((len(times_ns[first:last]), len(names)), np.float32)
     for place, source in enumerate(series.columns):
         raw = track.numbers.values[series.messages[first:last], source]
         values[:, place] = _scaled(raw, columns[place].unit)
@@ -150,7 +150,7 @@ def trace_of(series: Series, joints: dict[str, Column], span: tuple[int, int]) -
         at_s, values = at_s[finite], values[finite]
     if not len(at_s):
         return None
-    _unflip(values, names)
+    values = without_flips(values, names)
 
     grid_ns = grid_of(span)
     grid_s, period_s = (grid_ns - span[0]) / 1e9, series.ticks.period_ns / 1e9
@@ -161,7 +161,7 @@ def trace_of(series: Series, joints: dict[str, Column], span: tuple[int, int]) -
         held = _scaled(series.values(picks), np.array([each.unit for each in columns]))
         known = ~picks.held & np.isfinite(held).all(axis=1)
         gridded[known] = held[known]
-        _unflip(gridded, names)
+        gridded = without_flips(gridded, names)
     else:
         edges = np.concatenate([[-np.inf], at_s, [np.inf]])
         known = np.diff(edges)[at_s.searchsorted(grid_s, "right")] <= series.ticks.gap_ns / 1e9
@@ -181,14 +181,6 @@ def _series(track: Track, span: tuple[int, int]) -> list[Series]:
 
 def _scaled(values: Floats, unit: Any) -> Floats:
     return np.where(np.isfinite(values), values.clip(-_LARGEST, _LARGEST) / unit, np.nan)
-
-
-def _unflip(values: NDArray[Any], names: tuple[str, ...]) -> None:
-    """q and -q are one rotation."""
-    for places in quaternions(names):
-        turns = values[:, places]
-        flips = np.cumsum(np.einsum("ij,ij->i", turns[1:], turns[:-1]) < 0) % 2
-        values[1:, places] *= (1 - 2 * flips)[:, None]
 
 
 def _pose_column(name: str) -> Column:
