@@ -18,6 +18,7 @@ from teleop_recorder.campaign.filters import Filter, searchable
 from teleop_recorder.campaign.routing import needs_by_facts
 from teleop_recorder.campaign.signatures import Signer
 from teleop_recorder.workers.pool import Inline, Pool
+from teleop_recorder.workers.progress import Progress, quietly
 
 __all__ = ["Catalog", "Entry", "Filter"]
 
@@ -63,7 +64,7 @@ class Catalog:
         self,
         pool: Pool | None = None,
         ids: Iterable[str] | None = None,
-        progress: Callable[[str, int, int], None] = lambda *_: None,
+        progress: Progress = quietly,
         quick: bool = False,
     ) -> list[str]:
         """Read what is new or changed, among `ids` or in all. Gives those ids.

@@ -25,6 +25,10 @@ def _whole(content: bytes) -> bytes:
     return content
 
 
+def encode(entries: Iterable[Message]) -> bytes:
+    return "".join(f"{entry.to_json()}\n" for entry in entries).encode()
+
+
 def append(path: Path, entries: Iterable[Message]) -> None:
     """`entries` is read under the file's lock, so a generator can decide by what is there."""
     with path.open("a+b") as file:
@@ -32,7 +36,7 @@ def append(path: Path, entries: Iterable[Message]) -> None:
         file.seek(0)
         content = _whole(file.read())
         file.truncate(len(content))
-        lines = "".join(f"{entry.to_json()}\n" for entry in entries).encode()
+        lines = encode(entries)
         file.write(lines if content.endswith(b"\n") or not content else b"\n" + lines)
         file.flush()
         os.fsync(file.fileno())

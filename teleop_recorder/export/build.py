@@ -17,10 +17,10 @@ from teleop_recorder.export.grouping import Group
 from teleop_recorder.export.left_out import LeftOut
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.prepare import Job, Prepared, Work, prepare
-from teleop_recorder.export.progress import Progress
 from teleop_recorder.export.staging import Staging
 from teleop_recorder.export.summary import Written
 from teleop_recorder.workers.pool import Pool
+from teleop_recorder.workers.progress import Progress
 
 
 def jobs_for(template: Job, folders: list[Path], available: int) -> list[Job]:

@@ -8,9 +8,9 @@ from typing import Any
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.export.left_out import MOST_LISTED, count, left_out_lines
 from teleop_recorder.export.options import Options, checked
-from teleop_recorder.export.progress import Progress
 from teleop_recorder.export.selection import Selection, recipe_notices, select
 from teleop_recorder.workers.choose import open_pool
+from teleop_recorder.workers.progress import Progress, quietly
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def plan(
     *,
     workers: int | None = None,
     ray: str | None = None,
-    progress: Progress = lambda *_: None,
+    progress: Progress = quietly,
 ) -> Plan:
     """It checks what has not been checked, and records no split and no release."""
     began, options = time.monotonic(), checked(options or Options(), for_writing=False)

@@ -12,6 +12,7 @@ from teleop_recorder.align.deployment import deployment_of
 from teleop_recorder.align.rows import Rows, align_episode
 from teleop_recorder.bags.frames import Frames
 from teleop_recorder.bags.repair import mcap_files
+from teleop_recorder.campaign import journal
 from teleop_recorder.campaign.episode import Episode
 from teleop_recorder.export.cache import Cache, key_of
 from teleop_recorder.export.dataset import ACTION, STATE, Part
@@ -61,6 +62,7 @@ class Prepared:
     sha256: str
     """Of the bag's MCAP files, end to end."""
     annotations_sha256: str
+    """Of the lines that were read, as we write them: a BOM or CRLF does not change it."""
     annotations: dict[str, Any]
     latencies_ns: dict[str, int]
     embodiment: str
@@ -80,30 +82,16 @@ def prepare(job: Job) -> Prepared | LeftOut:
     """A fault of the episode leaves it out. A fault of the disk being written to is raised."""
     try:
         try:
-            episode, annotations_sha256 = _as_annotated(job.folder)
+            episode = Episode(job.folder)
             rows = align_episode(episode, job.options.causal, job.options.trim_idle)
         except OSError as error:
             return LeftOut(job.folder.name, str(error))
-        return _prepare(job, rows, episode, annotations_sha256)
+        return _prepare(job, rows, episode)
     except TeleopError as error:
         return LeftOut(job.folder.name, str(error))
 
 
-def _as_annotated(folder: Path) -> tuple[Episode, str]:
-    """With the hash of just the annotations that it has read, though a reviewer may be at work."""
-
-    def digest(episode: Episode) -> str:
-        file = episode.annotations_file
-        return hashlib.sha256(file.read_bytes() if file.exists() else b"").hexdigest()
-
-    while True:
-        before = digest(episode := Episode(folder))
-        _ = episode.annotations
-        if digest(episode) == before:
-            return episode, before
-
-
-def _prepare(job: Job, rows: Rows, episode: Episode, annotations_sha256: str) -> Prepared:
+def _prepare(job: Job, rows: Rows, episode: Episode) -> Prepared:
     form, recipe = format_named(job.options.format), job.recipe
     if not recipe.takes(rows.timeline.outcome):
         raise TeleopError("its outcome was changed during the export")
@@ -139,7 +127,7 @@ def _prepare(job: Job, rows: Rows, episode: Episode, annotations_sha256: str) ->
         id=job.folder.name,
         operator=rows.header.operator,
         sha256=_bag_sha256(job, scratch),
-        annotations_sha256=annotations_sha256,
+        annotations_sha256=hashlib.sha256(journal.encode(episode.annotations)).hexdigest(),
         annotations=annotations,
         latencies_ns={n: each.latency_ns for n, each in rows.timing.items() if each.latency_ns},
         embodiment=rows.header.embodiment,

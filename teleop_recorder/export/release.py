@@ -16,9 +16,9 @@ from teleop_recorder.export.grouping import Group
 from teleop_recorder.export.hashing import sha256_of, walk
 from teleop_recorder.export.preferences import Pair, by_episode
 from teleop_recorder.export.prepare import Prepared
-from teleop_recorder.export.progress import Progress
 from teleop_recorder.export.selection import Selection
 from teleop_recorder.workers.pool import Pool
+from teleop_recorder.workers.progress import Progress
 
 _LIBRARIES = ("av", "h5py", "numpy", "pyarrow")
 _BATCH = 8

@@ -19,7 +19,6 @@ from teleop_recorder.export.left_out import LeftOut, left_out_lines
 from teleop_recorder.export.options import DEFAULT_CACHE_GB, Options, checked
 from teleop_recorder.export.preferences import Pair, read_pairs
 from teleop_recorder.export.prepare import Job, Prepared, Work
-from teleop_recorder.export.progress import Progress
 from teleop_recorder.export.recipes import RECIPES
 from teleop_recorder.export.release import add_standing, describe_release, write_release
 from teleop_recorder.export.selection import Selection, recipe_notices, select
@@ -27,6 +26,7 @@ from teleop_recorder.export.staging import Staging, refuse_existing
 from teleop_recorder.export.summary import Exported, Summary, as_text
 from teleop_recorder.workers.choose import open_pool
 from teleop_recorder.workers.pool import Pool, cores
+from teleop_recorder.workers.progress import Progress, quietly
 
 
 def export(
@@ -38,7 +38,7 @@ def export(
     cache_gb: float = DEFAULT_CACHE_GB,
     workers: int | None = None,
     ray: str | None = None,
-    progress: Progress = lambda *_: None,
+    progress: Progress = quietly,
 ) -> Summary:
     """Write a new folder `out`. Raises TeleopError, and writes nothing, if no episode qualifies.
 

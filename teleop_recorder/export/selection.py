@@ -16,10 +16,10 @@ from teleop_recorder.export import golden, pretrain
 from teleop_recorder.export.left_out import LeftOut, count
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.preferences import Pair, read_pairs
-from teleop_recorder.export.progress import Progress
 from teleop_recorder.export.recipes import RECIPES
 from teleop_recorder.export.verdicts import Gate
 from teleop_recorder.workers.pool import Pool
+from teleop_recorder.workers.progress import Progress
 
 _Objection = tuple[str, str] | None
 """The reason and its kind."""

@@ -7,11 +7,11 @@ from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import Catalog, Entry, Filter
 from teleop_recorder.export.golden import Motion
 from teleop_recorder.export.motions import motions_of
-from teleop_recorder.export.progress import Progress
 from teleop_recorder.quality import gate
 from teleop_recorder.quality.judging import Judge, rules_of
 from teleop_recorder.quality.store import Store
 from teleop_recorder.workers.pool import Pool
+from teleop_recorder.workers.progress import Progress
 
 _MOST_FINDINGS = 3
 

@@ -10,8 +10,8 @@ from teleop_recorder.export import manifest
 from teleop_recorder.export.hashing import sha256_of, walk
 from teleop_recorder.export.left_out import MOST_LISTED, count
 from teleop_recorder.export.manifest import NAME, Manifest
-from teleop_recorder.export.progress import Progress
 from teleop_recorder.workers.pool import cores
+from teleop_recorder.workers.progress import Progress, quietly
 
 
 @dataclass(frozen=True, order=True)
@@ -36,7 +36,7 @@ class Verification:
         return lines + ["  --json lists them all"] * (len(self.problems) > MOST_LISTED)
 
 
-def verify(out: Path, progress: Progress = lambda *_: None) -> Verification:
+def verify(out: Path, progress: Progress = quietly) -> Verification:
     """Opens only the plain files that it finds in `out`, never a path from release.json."""
     out, result = out.expanduser(), Verification()
     if not out.is_dir():

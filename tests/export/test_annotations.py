@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 
@@ -67,6 +68,16 @@ def test_a_preference_names_nobody_who_withdrew_and_nothing_of_the_other_split(c
     assert load(out / "release.json")["preferences"] == [pair] and worse.id not in released(out)
     everything = b"".join(data for name, data in files_of(out).items() if ".json" in name)
     assert not [word for word in (held[0], gone.id, "op2") if word.encode() in everything]
+
+
+def test_annotations_that_an_editor_saved_give_the_same_release(campaign, tmp_path):
+    Annotator(episode := add_episode(campaign, seconds=0.3), "rev1").reason("Très bien")
+    clean = episode.annotations_file.read_bytes()
+    first = export(campaign, tmp_path / "a")
+    episode.annotations_file.write_bytes(b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n") + b'{"id')
+    assert export(campaign, tmp_path / "b").release == first.release
+    (listed,) = load(tmp_path / "b/release.json")["episodes"]
+    assert listed["annotations_sha256"] == hashlib.sha256(clean).hexdigest()
 
 
 def test_undoing_every_annotation_gives_the_dataset_as_recorded(annotated, tmp_path):
