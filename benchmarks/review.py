@@ -1,6 +1,7 @@
 """How soon the review room shows an episode, a seek and a list: python -m benchmarks.review
 
-Times are taken inside headless Chromium, from the address or the click to the next painted frame.
+Pages are timed inside headless Chromium, from the address or the click to the next painted frame.
+Routes are timed from an HTTP client. The server indexes and checks meanwhile, as it would in use.
 """
 
 import argparse
@@ -8,9 +9,11 @@ import os
 import random
 import shutil
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 import numpy as np
 import psutil
 
@@ -29,6 +32,14 @@ from tests.support.browser import launch, visit
 from tests.support.process import TELEOP, Process, wait_until
 
 SEEKS = 40
+ROUTES = (
+    *("GET room", "GET reviewer?id=rev1", "GET choices", "GET status"),
+    *("GET episodes", "GET episodes?text=cup&outcome=failure", "GET episodes?queue=rev1"),
+    *("GET episodes/ID", "GET episodes/ID/place", "GET episodes/ID/place?queue=rev1"),
+    *("GET episodes/ID/report", "GET episodes/ID/partners", "GET episodes/ID/opening"),
+    *("GET episodes/ID/film", "GET episodes/ID/frames?numbers=N"),
+    *("POST episodes/ID/ahead", "POST episodes/ID/annotations"),
+)
 _PAINTED = """
 const painted = (ready) => new Promise((resolve) => {
     const look = () => {
@@ -128,6 +139,32 @@ def seek_times(page):
     return times
 
 
+def route_times(page, episode_id, repeats=5):
+    """For each of ROUTES, the median and the slowest, with the page closed."""
+    home, times = page.url.partition("#")[0], []
+    page.goto("about:blank")
+    with httpx.Client(base_url=f"{home}api/", timeout=300, trust_env=False) as client:
+        doc = client.get(f"episodes/{episode_id}").json()
+        numbers = ",".join("0" * len(doc["screens"]))
+        change = {"author": "rev1", "seen": 10**6, "edit": {"kind": "golden", "golden": False}}
+        for method, path in map(str.split, ROUTES):
+            url = path.replace("=N", f"={numbers}").replace("ID", episode_id)
+            taken = []
+            for _ in range(repeats):
+                began = time.perf_counter()
+                body = change if method == "POST" else None
+                client.request(method, url, json=body).raise_for_status()
+                taken.append((time.perf_counter() - began) * 1000)
+            times.append(f"{np.median(taken):.0f}, {max(taken):.0f}")
+    return times
+
+
+def print_table(heading, names, columns):
+    print(f"\n| {heading} | {' | '.join(columns)} |\n" + "|---" * (len(columns) + 1) + "|")
+    for name, *cells in zip(names, *columns.values(), strict=True):
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
 def time_episode(browser, name, take, seconds, folder, runs):
     campaign = corpus.new_campaign(folder / "campaign")
     episode = looped(take, campaign, seconds)
@@ -145,6 +182,7 @@ def time_episode(browser, name, take, seconds, folder, runs):
                 page.keyboard.press(key)
             pace, shown = page.evaluate(_PLAY)
             memory = server.memory_info().rss
+            routes = route_times(page, episode.id)
     (first, whole), (seek, slow_seek) = np.median(opened, axis=0), np.percentile(seeks, [50, 95])
     print(
         f"| {name}, {seconds} s, {size / 1e9:.2f} GB | {first:.0f} ms | {whole:.0f} ms "
@@ -153,19 +191,21 @@ def time_episode(browser, name, take, seconds, folder, runs):
         flush=True,
     )
     shutil.rmtree(campaign.root)
+    return routes
 
 
 def time_lists(browser, root, count, log, runs):
     campaign = make_crowd(root, count)
     with open_pool() as pool, Catalog(campaign) as catalog:
         catalog.refresh(pool)
-    oldest = min(campaign.episode_ids())
+    oldest, count = min(campaign.episode_ids()), len(campaign.episode_ids())
     pages = {
         "First page": ("#/episodes", "tbody tr"),
         "Last page": (f"#/episodes?page={count // 50}", "tbody tr"),
         "Filtered": ("#/episodes?outcome=failure&condition=scene=office&text=cup", "tbody tr"),
         "Queue": ("#/queue", "tbody tr"),
         "An episode in the queue": (f"#/episode/{oldest}?queue=", ".stage[data-position]"),
+        "Comparison": (f"#/compare/{oldest}", ".side ~ .side .stage[data-position]"),
         "Campaign": ("#/campaign", ".heat"),
     }
     with reviewing(browser, campaign, log) as (page, server):
@@ -173,36 +213,41 @@ def time_lists(browser, root, count, log, runs):
             [page.evaluate(_VISIT, [address, [shown]])[0] for address, shown in pages.values()]
             for _ in range(runs)
         ]
-        print(f"\n| Page, with {count:,} episodes | Median | Slowest |\n|---|---|---|")
-        for name, each in zip(pages, np.transpose(times), strict=True):
-            print(f"| {name} | {np.median(each):.0f} ms | {each.max():.0f} ms |")
-        print(f"\nThe server holds {server.memory_info().rss / 1e6:.0f} MB.")
+        cells = [f"{np.median(each):.0f}, {each.max():.0f}" for each in np.transpose(times)]
+        print_table("Page (ms: median, slowest)", pages, {f"{count:,} episodes": cells})
+        print(f"\nThe server holds {server.memory_info().rss / 1e6:.0f} MB.", flush=True)
+        return route_times(page, oldest)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["short", "long", "raw", "list"], action="append")
+    cases = ["short", "long", "raw", "few", "many"]
+    parser.add_argument("--only", choices=cases, nargs="+", default=cases)
     parser.add_argument("--long", type=int, default=600, help="seconds")
     parser.add_argument("--raw", type=int, default=30, help="seconds")
     parser.add_argument("--episodes", type=int, default=40_000)
-    parser.add_argument("--crowd", type=Path, help="keeps the big campaign, which gets checked")
+    parser.add_argument("--crowd", type=Path, help="keeps the big campaign, checked and annotated")
     parser.add_argument("--runs", type=int, default=3)
-    given = parser.parse_args()
-    cases = {"short": 7, "long": given.long, "raw": given.raw, "list": None}
-    wanted = {name: cases[name] for name in given.only or cases}
+    given, routes = parser.parse_args(), {}
+    lengths = {"short": 7, "long": given.long, "raw": given.raw}
     with tempfile.TemporaryDirectory() as temporary, launch() as browser:
         folder = Path(temporary)
-        if any(wanted.values()):
+        if wanted := [name for name in lengths if name in given.only]:
             print("| Episode | First frames | Ready to seek | Seek: median, 95% ", end="")
             print("| Server CPU a seek | Playing at 4× | Server memory |\n" + "|---" * 7 + "|")
-        for name, seconds in wanted.items():
-            if name == "list":
-                root = given.crowd or folder / "crowd"
-                time_lists(browser, root, given.episodes, folder / "log", given.runs)
-                continue
-            take = corpus.make("sim", 0)
+        for name in wanted:
+            take, seconds = corpus.make("sim", 0), lengths[name]
             take, kind = (uncompressed(take), "Raw") if name == "raw" else (take, "JPEG")
-            time_episode(browser, kind, take, seconds, folder, given.runs)
+            found = time_episode(browser, kind, take, seconds, folder, given.runs)
+            routes[f"{kind}, {seconds} s"] = found
+        crowds = {"few": (None, 100), "many": (given.crowd, given.episodes)}
+        for name, (root, count) in crowds.items():
+            if name in given.only:
+                found = time_lists(
+                    browser, root or folder / name, count, folder / "log", given.runs
+                )
+                routes[f"{count:,} episodes"] = found
+    print_table("Route (ms: median, slowest)", [f"`{each}`" for each in ROUTES], routes)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,11 @@ def film_of(room, episode):
     for camera in about["cameras"].values():
         at = 4 + size + camera["numbers"]
         camera["numbers"] = np.frombuffer(content, "<i4", about["length"], at).tolist()
+    for plot in about["plots"]:
+        plot["measured"] = {
+            name: np.frombuffer(content, "<f4", about["length"], 4 + size + at).tolist()
+            for name, at in plot["measured"]
+        }
     return about
 
 
@@ -80,6 +85,16 @@ def test_depth_is_coloured_on_one_scale_and_no_reading_is_black(room):
     assert first[0].max() < 8
     assert (first[1].argmax(), first[2].argmax(), last[2].argmax()) == (2, 2, 0)
     assert first[2][1] > first[1][1]
+
+
+def test_joint_efforts_are_plotted_by_name_where_they_are_measured(room):
+    def make(_, at, stamp_ns):
+        return s.joint_state(stamp_ns, s.JOINTS[::-1], s.position(at), (), [np.nan, 0, 2.5])
+
+    episode = room.add(seconds=1, streams={"main.state": s.Source(make, 100)})
+    plots = {each["title"]: each for each in film_of(room, episode)["plots"]}
+    assert plots["efforts"]["measured"] == {"shoulder": [2.5] * 30}
+    assert "efforts" not in [each["title"] for each in film_of(room, room.add(seconds=1))["plots"]]
 
 
 def test_a_damaged_bag_shows_all_but_the_damage(room):
@@ -201,7 +216,7 @@ def test_lists_are_paged_and_bad_requests_say_why(room):
 
 
 def test_a_queue_passes_over_what_another_reviewer_has_open_or_has_closed(tmp_path, monkeypatch):
-    monkeypatch.setattr("teleop_recorder.web.review.listing._STALE_S", 0)
+    monkeypatch.setattr("teleop_recorder.web.review.listing._REST", 0)
     monkeypatch.setattr("teleop_recorder.web.review.presence.LAPSES_S", 1000)
     with open_room(tmp_path / "campaign") as room:
         episodes = [room.add(seconds=1) for _ in range(5)]

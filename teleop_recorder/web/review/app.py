@@ -42,7 +42,7 @@ class Change(BaseModel):
     author: str
     seen: int = Field(ge=0)
     """The revision that the author was looking at."""
-    edit: dict[str, str | int | float | bool | None]
+    edit: dict[str, str | int | bool | None]
 
 
 def review_app(root: Path, access: Access, reviewer: str | None = None) -> FastAPI:

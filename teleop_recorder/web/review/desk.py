@@ -1,4 +1,4 @@
-"""The one thread on which the server asks the catalog."""
+"""A thread on which the server asks the catalog, one question at a time."""
 
 import asyncio
 import os
@@ -36,9 +36,11 @@ class Desk:
     async def ask(self, work: Callable[[Catalog], T]) -> T:
         return await asyncio.wrap_future(self.submit(work))
 
-    def refresh(self, ids: list[str] | None = None, quick: bool = False) -> Future[None]:
-        def work(catalog: Catalog) -> None:
-            self._refreshes += bool(catalog.refresh(ids=ids, quick=quick))
+    def refresh(self, ids: list[str] | None = None, quick: bool = False) -> Future[list[str]]:
+        def work(catalog: Catalog) -> list[str]:
+            changed = catalog.refresh(ids=ids, quick=quick)
+            self._refreshes += bool(changed)
+            return changed
 
         return self.submit(work)
 

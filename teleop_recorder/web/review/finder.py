@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import closing
 from itertools import count
 
 from segment_marker.errors import TeleopError
@@ -30,14 +31,20 @@ class Finder(threading.Thread):
         self.join()
 
     def run(self) -> None:
+        # A look at every episode takes long enough to be felt by a list that waits behind it.
+        with closing(Desk(self._episodes)) as own:
+            self._look(own if self._desk.is_shared else self._desk)
+
+    def _look(self, desk: Desk) -> None:
         for number in count():
             began, present = time.monotonic(), 0
             try:
                 present = len(self._episodes.campaign.episode_ids())
-                known = self._desk.submit(Catalog.count).result()
-                if present - known > _MANY and self._desk.is_shared:
+                if present - desk.submit(Catalog.count).result() > _MANY and desk.is_shared:
                     self._index()
-                self._desk.refresh(quick=number % _THOROUGH_EVERY > 0).result()
+                changed = desk.refresh(quick=number % _THOROUGH_EVERY > 0).result()
+                # On a full disk, each desk is left with a catalog of its own.
+                self._desk.refresh(changed).result()
                 self.activity = ""
             except Exception as error:
                 # The page goes on working, and says why nothing new is coming.

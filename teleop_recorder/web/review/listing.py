@@ -15,7 +15,8 @@ from teleop_recorder.web.review.episodes import Episodes
 from teleop_recorder.web.review.presence import Presence
 
 _KEPT = 8
-_STALE_S = 30
+_REST = 50
+"""A list is put in order again only after this many times as long as that took."""
 _NEAR = 200
 _SHOWN = ("id", "problem", "task", "instruction", "operator", "duration_s", "golden")
 
@@ -56,6 +57,11 @@ class _Order:
     ids: list[str]
     edition: object
     made_s: float
+    cost_s: float
+
+    def is_older_than(self, seconds: float | None) -> bool:
+        allowed_s = self.cost_s * _REST if seconds is None else seconds
+        return time.monotonic() - self.made_s >= allowed_s
 
 
 class Listing:
@@ -82,7 +88,7 @@ class Listing:
             total = catalog.count(where)
             entries = catalog.entries(where, asked.limit, asked.offset, asked.order == "newest")
         else:
-            ids = self._order(catalog, asked, where, stale_s=0)
+            ids = self._order(catalog, asked, where)
             total, ids = len(ids), ids[asked.offset : asked.offset + asked.limit]
             entries = self._among(catalog, asked, where, ids)
         taken = self._presence.others(asked.queue) if asked.queue else {}
@@ -92,7 +98,7 @@ class Listing:
     def place(self, catalog: Catalog, asked: Whereabouts, episode_id: str) -> dict[str, Any]:
         """For an episode that is not in the list, the next is the list's first."""
         where = self._filter(catalog, asked)
-        ids = self._order(catalog, asked, where, math.inf if asked.leaving else _STALE_S)
+        ids = self._order(catalog, asked, where, math.inf if asked.leaving else None)
         if episode_id not in ids:
             ids = self._order(catalog, asked, where, stale_s=0)
         at = ids.index(episode_id) if episode_id in ids else -1
@@ -131,17 +137,21 @@ class Listing:
 
     def _entries(self, catalog: Catalog, asked: Selection, where: Filter) -> list[Entry]:
         if asked.queue is None:
-            return catalog.entries(where, newest_first=asked.order == "newest")
+            return catalog.entries(where)
         return routing.queue(catalog, catalog.campaign, operator_id(asked.queue), where)
 
     def _order(
-        self, catalog: Catalog, asked: Selection, where: Filter, stale_s: float
+        self, catalog: Catalog, asked: Selection, where: Filter, stale_s: float | None = None
     ) -> list[str]:
         key, edition = repr((asked.queue, asked.order, where)), self._desk.edition
         order = self._orders.pop(key, None)
-        if not order or (order.edition != edition and time.monotonic() >= order.made_s + stale_s):
-            ids = [each.id for each in self._entries(catalog, asked, where)]
-            order = _Order(ids, edition, time.monotonic())
+        if not order or (order.edition != edition and order.is_older_than(stale_s)):
+            began_s = time.thread_time()
+            if asked.queue is None:
+                ids = sorted(catalog.ids(where), reverse=asked.order == "newest")
+            else:
+                ids = [each.id for each in self._entries(catalog, asked, where)]
+            order = _Order(ids, edition, time.monotonic(), time.thread_time() - began_s)
         self._orders = dict([*self._orders.items(), (key, order)][-_KEPT:])
         return order.ids
 

@@ -1,7 +1,7 @@
 """An episode's numbers at each position of its film, grouped into plots."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
@@ -11,6 +11,7 @@ from teleop_recorder.align.recording import Recording
 from teleop_recorder.align.result import Rows, Times
 from teleop_recorder.align.sampling import MAX_GAP_NS, Floats, Ticks
 from teleop_recorder.align.track import Track
+from teleop_recorder.bags.number_reader import Numbers
 from teleop_recorder.config.arm import Arm
 from teleop_recorder.web.review.film import Film, in_order
 
@@ -29,7 +30,7 @@ class Plot:
 
 def make_plots(recording: Recording, film: Film) -> list[Plot]:
     """Within the exported rows the values are the rows' own."""
-    columns = {name: _sampled(track, film.times_ns) for name, track in recording.tracks.items()}
+    columns = {n: _sampled(e, e.numbers, film.times_ns) for n, e in recording.tracks.items()}
     if film.rows:
         for owner, name, values in _exported(film.rows, recording):
             if name in columns.get(owner, ()):
@@ -37,9 +38,13 @@ def make_plots(recording: Recording, film: Film) -> list[Plot]:
     rig, plots = recording.rig, []
     for name, arm in rig.arms.items():
         joined: dict[str, Columns] = {"state": {}, "action": {}}
+        prefix, efforts = f"{name} " * (len(rig.arms) > 1), Columns()
         for stream in arm.streams(name):
             joined.get(stream.role, {}).update(columns.get(stream.name, {}))
-        plots += _arm_plots(f"{name} " * (len(rig.arms) > 1), arm, *joined.values())
+            if stream.role == "state" and (track := recording.tracks.get(stream.name)):
+                efforts |= _efforts(track, film.times_ns)
+        plots += _arm_plots(prefix, arm, *joined.values())
+        plots.append(Plot(f"{prefix}efforts", True, efforts))
     for name in rig.sensors:
         for group, names in groupby(columns.get(name, ()), lambda each: each.rpartition(".")[0]):
             kind = group.rpartition(".")[2]
@@ -76,9 +81,17 @@ def _exported(rows: Rows, recording: Recording) -> Iterator[tuple[str, str, Floa
         yield from ((stream, *pair) for pair in zip(each.names, each.values.T, strict=True))
 
 
-def _sampled(track: Track, times_ns: Times) -> Columns:
+def _efforts(track: Track, times_ns: Times) -> Columns:
+    """A driver that measures none gives NaN or zeros."""
+    if not (numbers := track.numbers) or numbers.efforts is None:
+        return {}
+    columns = _sampled(track, replace(numbers, values=numbers.efforts.astype(float)), times_ns)
+    return {name: each for name, each in columns.items() if np.nan_to_num(each).any()}
+
+
+def _sampled(track: Track, numbers: Numbers | None, times_ns: Times) -> Columns:
     """The last reading at each time, and none before the first or far into a gap."""
-    if not (numbers := track.numbers):
+    if not numbers:
         return {}
     order, ticks = in_order(track)
     most = MAX_SENSOR_LINES if track.stream.role == "sensor" else None

@@ -25,6 +25,15 @@ export function fill(element, ...children) {
   return element;
 }
 
+const filledWith = new WeakMap();
+
+/** Fills `element` only when `facts` have changed, so that a button in it keeps the focus. */
+export function refill(element, facts, children) {
+  const now = JSON.stringify(facts);
+  if (filledWith.get(element) !== now) fill(element, children());
+  filledWith.set(element, now);
+}
+
 /** Leaves the same text alone, so that a screen reader does not say it again. */
 export function setText(element, text) {
   const wanted = String(text ?? "");

@@ -1,6 +1,7 @@
 // What is read between episodes: the briefing, the last verdict, the quotas and the rig's health.
 
-import { $, fill, h } from "../common/dom.js";
+import { $, fill, h, refill } from "../common/dom.js";
+import { percent } from "../common/words.js";
 import { fit } from "./fit.js";
 import { duration, grouped, inEpisode } from "./words.js";
 
@@ -11,7 +12,6 @@ const LOW_DISK_MINUTES = 30;
 
 const heading = (text, ...rest) => h("header", h("h2.label", text), rest);
 const nothing = (text) => h("p.muted", text);
-const percent = (share) => `${Math.round(100 * share)}%`;
 
 export function showBriefing(status) {
   const { start_state, success, reset } = status?.briefing ?? {};
@@ -19,19 +19,20 @@ export function showBriefing(status) {
   const filled = (text) => text.replace(/\{(.+?)\}/g, (blank, key) => offered.get(key) ?? blank);
   const all = [["Reset", reset], ["Start", start_state], ["Success", success]];
   const rows = (inEpisode(status) && success ? all.slice(-1) : all).filter((row) => row[1]);
-  fill(
-    $("#briefing"),
+  refill($("#briefing"), [rows, [...offered], status?.instruction], () => [
     heading("Briefing"),
     rows.length
       ? h("dl", rows.map(([name, text]) => [h("dt", name), h("dd", filled(text))]))
       : nothing(status?.instruction ?? "None for this task."),
-  );
-  fitBriefing();
+  ]);
+  if (!$("#briefing dl")?.dataset.fitted) fitBriefing();
 }
 
 function fitBriefing() {
   const text = $("#briefing dl");
-  if (text) fit(text, $("#briefing"), 11);
+  if (!text) return;
+  text.dataset.fitted = true;
+  fit(text, $("#briefing"), 11);
 }
 
 new ResizeObserver(fitBriefing).observe($("#briefing"));

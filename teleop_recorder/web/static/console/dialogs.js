@@ -1,7 +1,7 @@
 // The two forms: what to record next, and a remark in the middle of an episode.
 
 import { $, fill, h } from "../common/dom.js";
-import { spaced } from "./words.js";
+import { spaced } from "../common/words.js";
 
 const dialog = $("#dialog");
 

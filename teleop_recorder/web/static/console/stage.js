@@ -1,8 +1,9 @@
 // What is read from two metres away: the state, the instruction, and the question of the moment.
 
 import { $, fill, h, setText } from "../common/dom.js";
+import { spaced } from "../common/words.js";
 import { fit } from "./fit.js";
-import { clock, grouped, inEpisode, pairs, spaced } from "./words.js";
+import { clock, grouped, inEpisode, pairs } from "./words.js";
 
 const WORDS = {
   waiting: "Waiting",

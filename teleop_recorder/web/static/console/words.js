@@ -1,7 +1,6 @@
-export const inEpisode = (status) => ["recording", "recovering"].includes(status?.state);
+import { spaced } from "../common/words.js";
 
-/** Names such as human_interruption, for reading. */
-export const spaced = (name) => name.replaceAll("_", " ");
+export const inEpisode = (status) => ["recording", "recovering"].includes(status?.state);
 
 export const pairs = (conditions) =>
   Object.entries(conditions).map(([key, value]) => `${spaced(key)}: ${value}`);

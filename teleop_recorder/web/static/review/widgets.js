@@ -1,6 +1,6 @@
 // Small pieces that several pages use.
 
-import { fill, h, svg } from "../common/dom.js";
+import { h, svg } from "../common/dom.js";
 
 const OUTCOME_TONES = {
   success: "good",
@@ -76,13 +76,4 @@ export function onResize(element, work, signal) {
   const observer = new ResizeObserver(work);
   observer.observe(element);
   signal.addEventListener("abort", () => observer.disconnect());
-}
-
-const filledWith = new WeakMap();
-
-/** Fills `element` only when `facts` have changed, so that a button in it keeps the focus. */
-export function refill(element, facts, children) {
-  const now = JSON.stringify(facts);
-  if (filledWith.get(element) !== now) fill(element, children());
-  filledWith.set(element, now);
 }

@@ -1,8 +1,8 @@
 // Numbers and annotations as words.
 
+import { spaced } from "../common/words.js";
+
 export const count = (number) => Math.round(number).toLocaleString("en");
-export const percent = (share) => `${Math.round(share * 100)}%`;
-export const spaced = (name) => name.replaceAll("_", " ");
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 /** Like 1:02.35. */

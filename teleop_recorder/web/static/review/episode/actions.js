@@ -1,10 +1,11 @@
 // What a reviewer can do at the playhead. The keys and the buttons both come here.
 
 import { h } from "../../common/dom.js";
+import { spaced } from "../../common/words.js";
 import { ask, pick, toast } from "../dialogs.js";
 import { failureEdit, trimEdit, trimOf } from "../player/lanes.js";
 import { clamp, episodeHash } from "../widgets.js";
-import { clock, describe, spaced } from "../words.js";
+import { clock, describe } from "../words.js";
 
 const OUTCOMES = {
   success: "done, with no failure",

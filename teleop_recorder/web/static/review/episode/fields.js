@@ -1,7 +1,6 @@
 // Text that saves itself, and the tray for whatever could not be saved.
 
-import { h } from "../../common/dom.js";
-import { refill } from "../widgets.js";
+import { h, refill } from "../../common/dom.js";
 import { describe } from "../words.js";
 import { subjectOf } from "./session.js";
 

@@ -1,6 +1,6 @@
 // One episode, to watch, correct and judge.
 
-import { $, fill, h, setText } from "../../common/dom.js";
+import { $, fill, h, refill, setText } from "../../common/dom.js";
 import { bindKeys } from "../keys.js";
 import { deck } from "../player/deck.js";
 import { toNext, transport } from "../player/transport.js";
@@ -11,7 +11,6 @@ import {
   notice,
   openByChip,
   outcomeChip,
-  refill,
   verdictChip,
 } from "../widgets.js";
 import { count, moment } from "../words.js";

@@ -1,9 +1,10 @@
 // The labels beside the cameras: findings, segments, failures, reasoning and history.
 
-import { $, h, setText } from "../../common/dom.js";
+import { $, h, refill, setText } from "../../common/dom.js";
+import { spaced } from "../../common/words.js";
 import { segmentColour } from "../player/lanes.js";
-import { refill, syncChildren } from "../widgets.js";
-import { clock, describe, moment, spaced } from "../words.js";
+import { syncChildren } from "../widgets.js";
+import { clock, describe, moment } from "../words.js";
 import { segmentAt } from "./actions.js";
 import { textField, tray } from "./fields.js";
 

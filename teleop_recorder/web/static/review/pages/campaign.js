@@ -1,9 +1,9 @@
 // How the campaign stands: the figures of `teleop status`, drawn.
 
-import { fill, h } from "../../common/dom.js";
+import { fill, h, refill } from "../../common/dom.js";
+import { percent, spaced } from "../../common/words.js";
 import { getJson, poll } from "../api.js";
-import { refill } from "../widgets.js";
-import { count, percent, spaced } from "../words.js";
+import { count } from "../words.js";
 import { listHash, taskCoverage } from "./coverage.js";
 
 const REFRESH_MS = 15_000;

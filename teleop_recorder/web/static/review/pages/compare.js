@@ -1,6 +1,6 @@
 // Two episodes side by side, and which of them is smoother, safer and better.
 
-import { $, fill, h } from "../../common/dom.js";
+import { $, fill, h, refill } from "../../common/dom.js";
 import { episodeUrl, getJson } from "../api.js";
 import { ask, toast } from "../dialogs.js";
 import { tray } from "../episode/fields.js";
@@ -10,7 +10,7 @@ import { bindKeys } from "../keys.js";
 import { deck } from "../player/deck.js";
 import { transport } from "../player/transport.js";
 import { room } from "../room.js";
-import { episodeHash, notice, outcomeChip, refill } from "../widgets.js";
+import { episodeHash, notice, outcomeChip } from "../widgets.js";
 import { clock } from "../words.js";
 
 const CRITERIA = { smoother: [..."qwe"], safer: [..."asd"], better: [..."zxc"] };

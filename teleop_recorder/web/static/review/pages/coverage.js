@@ -1,7 +1,8 @@
 // Each task's progress, and its conditions as heat maps.
 
 import { h } from "../../common/dom.js";
-import { count, percent, plural } from "../words.js";
+import { percent } from "../../common/words.js";
+import { count, plural } from "../words.js";
 
 export const listHash = (...pairs) => `#/episodes?${new URLSearchParams(pairs)}`;
 

@@ -1,7 +1,7 @@
 // The bar of filters above a list. The page's address holds their values.
 
 import { fill, h } from "../../common/dom.js";
-import { spaced } from "../words.js";
+import { spaced } from "../../common/words.js";
 
 const TYPING_MS = 150;
 const YES_NO = {

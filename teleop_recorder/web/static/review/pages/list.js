@@ -1,6 +1,7 @@
 // A page at a time of all episodes, or of this reviewer's queue.
 
-import { $, fill, h, setText } from "../../common/dom.js";
+import { $, fill, h, refill, setText } from "../../common/dom.js";
+import { spaced } from "../../common/words.js";
 import { getJson, poll, unlessRequest } from "../api.js";
 import { listQuery } from "../episode/trail.js";
 import { bindKeys } from "../keys.js";
@@ -14,10 +15,9 @@ import {
   notice,
   openByChip,
   outcomeChip,
-  refill,
   verdictChip,
 } from "../widgets.js";
-import { clock, count, moment, plural, spaced } from "../words.js";
+import { clock, count, moment, plural } from "../words.js";
 import { filterBar } from "./filters.js";
 
 const PAGE = 50;

@@ -1,6 +1,6 @@
 // What the timeline's lanes hold: spans, and the handles that can be dragged.
 
-import { spaced } from "../words.js";
+import { spaced } from "../../common/words.js";
 import { seriesColour } from "../widgets.js";
 
 /** A segment has its step's colour, so that one step looks the same in every episode. */
