@@ -29,6 +29,9 @@ from segment_marker.settings import clean_text
 from segment_marker.teller import Teller
 from segment_marker.timeline import build_timeline
 
+MAX_INTERJECTIONS = 1000
+"""Each mark makes the next press slower, so a flood of them could delay a stop."""
+
 Output = Mark | Drive | Status | Cue
 _Button = tuple[str, str]
 _LATCH: _Button = ("", "latched")
@@ -135,6 +138,8 @@ class Controller:
     def interject(self, text: str, at: Moment) -> str | None:
         if self.machine.timeline.running and at.wall_ns < self._started_wall_ns:
             return "it was begun before this episode"
+        if len(self.machine.timeline.interjections) >= MAX_INTERJECTIONS:
+            return f"the episode has reached the limit of {MAX_INTERJECTIONS}"
         try:
             marks = self.machine.interject(clean_text(text), at.ros_ns)
         except ValueError as error:

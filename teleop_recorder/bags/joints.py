@@ -1,11 +1,11 @@
 """Joint values by name, from any object that has a message's attributes."""
 
+import re
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
 from segment_marker.errors import TeleopError
-from segment_marker.fields import read_field
 from teleop_recorder.config.cartesian import POSE_JOINTS
 from teleop_recorder.config.streams import Part
 
@@ -46,6 +46,19 @@ def read_points(message: Any, part: Part, joints: Sequence[str]) -> list[tuple[i
     raise TeleopError(
         f"{part.topic} is a {type(message).__name__}: say which `field` of it to read"
     )
+
+
+def read_field(message: Any, path: str) -> Any:
+    """By a dotted path, such as `twist.linear.x`. An index may be `axes.2` or `axes[2]`."""
+    value = message
+    for step in re.sub(r"\[(\d+)\]", r".\1", path).split("."):
+        try:
+            if step.startswith("_"):
+                raise AttributeError(step)
+            value = value[int(step)] if step.isdecimal() else getattr(value, step)
+        except (AttributeError, LookupError, TypeError):
+            raise TeleopError(f"{type(message).__name__} has no field {path!r}") from None
+    return value
 
 
 def read_pose(message: Any) -> Values | None:

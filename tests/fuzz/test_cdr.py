@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from segment_marker.errors import TeleopError
-from segment_marker.fields import read_field
 from teleop_recorder.bags.cdr import decode_string, encode_string, stamps_ns
 from teleop_recorder.bags.columns import Decoder
+from teleop_recorder.bags.joints import read_field
 from teleop_recorder.bags.number_reader import FieldReader, JointReader, sensor_columns
 from teleop_recorder.bags.types import standard_types
 from teleop_recorder.config.streams import Part

@@ -247,3 +247,12 @@ def test_no_sequence_moves_unasked_or_records_stopped_arms(events):
         token for token, _ in itertools.groupby(d.engagement for d in world.all(Drive)) if token
     ]
     assert len(runs) == len(set(runs))
+
+
+def test_a_flood_of_interjections_is_cut_off(monkeypatch):
+    monkeypatch.setattr("segment_marker.controller.MAX_INTERJECTIONS", 2)
+    world = World(needs_recorder=False)
+    controller, at = world.controller, Moment(world.ns, world.ns, world.ns)
+    assert controller.act("advance", at) is None
+    refusals = [controller.interject("slower", at) for _ in range(3)]
+    assert refusals == [None, None, "the episode has reached the limit of 2"]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from segment_marker.errors import TeleopError
-from segment_marker.fields import read_field
+from teleop_recorder.bags.joints import read_field
 from teleop_recorder.config.arm import Arm
 from teleop_recorder.config.camera import Camera
 from teleop_recorder.config.streams import Stream
