@@ -1,5 +1,6 @@
 """Read a YAML file into validated settings, reporting every problem by file, line and key."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
@@ -43,7 +44,8 @@ FreeForm = Annotated[dict[str, Any], BeforeValidator(_typed)]
 class _Document:
     """Plain values from a YAML tree, with the line of each key."""
 
-    def __init__(self) -> None:
+    def __init__(self, content: bytes) -> None:
+        self._text = content.splitlines()
         self.lines: dict[Keys, int] = {}
         self.problems: list[Problem] = []
 
@@ -57,7 +59,14 @@ class _Document:
             return self._mapping(node, keys)
         if getattr(node, "style", None):
             return node.value
+        if " " in node.value and self._ends_at_a_number_sign(node):
+            self.problems.append((keys, "YAML cuts it at '#': quote it, or put a space after '#'"))
         return Blank(node.value) if node.tag.endswith(":null") else _Unquoted(node.value)
+
+    def _ends_at_a_number_sign(self, node: yaml.Node) -> bool:
+        """As `Put it in bin #2` does."""
+        line = b"".join(self._text[node.end_mark.line : node.end_mark.line + 1])
+        return bool(re.match(rb" #\d", line.partition(node.value.encode())[2]))
 
     def _mapping(self, node: yaml.MappingNode, keys: Keys) -> dict[str, Any]:
         merged: dict[str, Any] = {}
@@ -108,7 +117,7 @@ def read(path: Path) -> bytes:
 
 def parse(content: bytes, path: Path, model: type[S]) -> S:
     """`path` is named in errors, and the paths in `content` are relative to it."""
-    document = _Document()
+    document = _Document(content)
     try:
         check_limits(content, MAX_VALUES)
         if (root := yaml.compose(content, Loader)) is None:

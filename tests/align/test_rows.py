@@ -236,3 +236,9 @@ def test_nothing_is_invented_where_an_angle_wraps_round(rows_of):
     rows = rows_of({"main.state": s.joints(motion=motion)})
     assert rows.state.values.min() < 0 < rows.state.values.max()
     assert_allclose(np.abs(rows.state.values), np.pi, atol=0.021)
+
+
+def test_a_sensor_with_too_many_numbers_is_left_out(rows_of):
+    cloud = s.Source(lambda _, at, stamp_ns: s.joint_state(stamp_ns, [], np.zeros(2049)), 10)
+    rows = rows_of({"cloud": cloud}, rig_with(sensors={"cloud": "/cloud"}))
+    assert not rows.sensors and "more than 2048 numbers" in rows.notes[0]

@@ -117,6 +117,7 @@ def test_every_problem_is_reported_at_once(read):
         ("arms:\n\tmain: 3", "indented with a tab"),
         ("name: a\n---\nname: b", "single document"),
         ("name: {{a}}", "quote text"),
+        (RIG.replace("café", "café no. #2"), "name: YAML cuts it at '#'"),
         ("<<: 3", "takes a mapping"),
         (RIG.replace("view: wrist", "latency_ms: 12,5"), "wrist.5: has no value; inside { } quote"),
         (RIG.replace("cameras:", "cameras:\n  side:"), "cameras.side.topic: is required"),
