@@ -88,8 +88,11 @@ def withdraw(campaign: Campaign, operator: str) -> str:
 def require(campaign: Campaign, operator: str) -> str:
     """The operator's id, if they consent."""
     operator = operator_id(operator)
-    if not (given := consents(campaign).get(operator)):
+    if not (given := (ids := consents(campaign)).get(operator)):
         reason = "has not given consent" if given is None else "has withdrawn consent"
+        # A second id for one person would be missed when they withdraw.
+        for alike in (n for n in ids if given is None and n.casefold() == operator.casefold()):
+            raise TeleopError(f"operator {operator} {reason}; did you mean {alike!r}?")
         command = shlex.join(["teleop", "consent", "grant", str(campaign.root), operator])
         raise TeleopError(f"operator {operator} {reason}. Once they agree, run: {command}")
     return operator

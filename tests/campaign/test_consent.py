@@ -24,6 +24,8 @@ def test_a_refusal_prints_the_command_that_mends_it(campaign):
     teleop(*shlex.split(refusal.stderr.partition("run: teleop")[2]))
     assert consent.require(campaign, "op") == "op"
     assert "did you mean 'op'" in teleop("consent", "withdraw", campaign.root, "opp", code=2).stderr
+    with pytest.raises(TeleopError, match="did you mean 'op'"):
+        consent.require(campaign, "Op")
     teleop("consent", "withdraw", campaign.root, "op")
     with pytest.raises(TeleopError, match="withdrawn"):
         consent.require(campaign, "op")

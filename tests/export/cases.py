@@ -6,6 +6,7 @@ A reader gives one dict for each episode of the dataset, with `task`, `subtask`,
 
 from dataclasses import replace
 
+import av
 import cv2
 import numpy as np
 import yaml
@@ -117,9 +118,16 @@ def _bars(width, height):
     return np.ascontiguousarray(np.broadcast_to(row, (height, width, 3)))
 
 
-def _jpeg(pixels, sampling=cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420):
-    settings = [cv2.IMWRITE_JPEG_QUALITY, 98, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling]
-    return made.camera(payloads=[cv2.imencode(".jpg", pixels, settings)[1].tobytes()])
+def _jpeg(pixels, layout=None):
+    if layout is None:
+        jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 98])[1].tobytes()
+    else:
+        # Ubuntu's OpenCV writes only 4:2:0.
+        codec = av.CodecContext.create("mjpeg", "w")
+        codec.height, codec.width, codec.pix_fmt = *pixels.shape[:2], layout
+        codec.options = {"qmin": "1", "qmax": "1"}
+        jpeg = bytes(codec.encode(av.VideoFrame.from_ndarray(pixels, "bgr24"))[0])
+    return made.camera(payloads=[jpeg])
 
 
 def _raw(pixels, encoding):
@@ -131,8 +139,8 @@ def colour_campaign(root):
     bars, odd = _bars(320, 64), _bars(321, 65)
     streams = {
         "jpeg420": _jpeg(bars),
-        "jpeg422": _jpeg(bars, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422),
-        "jpeg444": _jpeg(bars, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+        "jpeg422": _jpeg(bars, "yuvj422p"),
+        "jpeg444": _jpeg(bars, "yuvj444p"),
         "jpeg_grey": _jpeg(cv2.cvtColor(bars, cv2.COLOR_BGR2GRAY)),
         "jpeg_odd": _jpeg(odd),
         "jpeg_hd": _jpeg(_bars(1280, 720)),
