@@ -42,6 +42,7 @@ def arguments():
     add("--held-out", action="store_true", help="use the seeds that nothing was tuned on")
     add("--rounds", type=int, default=1, choices=range(1, 81), metavar="N", help="of new seeds")
     add("--peers", type=int, default=MOST_PEERS, choices=range(MOST_PEERS + 1), metavar="N")
+    add("--every", type=int, default=1, metavar="N", help="plant only every Nth fault")
     add("--workers", type=int, default=cores())
     add("--json", type=Path, metavar="FILE", help="write every trial and its findings there")
     for name in RIVALS:
@@ -59,14 +60,12 @@ def main():
     )
     first = HELD_OUT_SEED if given.held_out else 0
     batches = [
-        trials.Batch(
-            source, first + trials.SEEDS_A_ROUND * turn, given.peers, kinds, rivals, (n, of)
-        )
+        trials.Batch(source, first + trials.SEEDS_A_ROUND * turn, given.peers, kinds, rivals, share)
         for source in given.source or corpus.available()
         # The simulated rig's episodes are most of the work, so two workers share them.
         for of in [min(given.workers, 2) if source == "sim" and len(kinds) > 20 else 1]
         for turn in range(given.rounds)
-        for n in range(of)
+        for share in [(n * given.every, of * given.every) for n in range(of)]
     ]
     with open_pool(min(given.workers, len(batches))) as pool:
         rows = [row for batch in pool.map(trials.run, batches) for row in batch]

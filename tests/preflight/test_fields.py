@@ -214,3 +214,12 @@ def test_it_judges_the_files_that_the_export_wrote(campaign, monkeypatch, damage
     monkeypatch.setattr(single, "export_episode", export_and_damage)
     (problem,) = tried(campaign).problems
     assert words in problem
+
+
+@pytest.mark.parametrize(("step", "passes"), [(4, True), (0, False)])
+def test_a_small_thing_on_a_black_ground_is_a_picture_if_it_moves(campaign, step, passes):
+    frames = np.zeros((30, 120, 160, 3), np.uint8)
+    for number, frame in enumerate(frames):
+        frame[50:58, 9 + step * number :][:, :8] = 255
+    wrist = camera(payloads=[cv2.imencode(".jpg", each)[1].tobytes() for each in frames])
+    assert tried(campaign, streams={"wrist": wrist}).passed == passes

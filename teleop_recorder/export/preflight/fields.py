@@ -18,7 +18,7 @@ from teleop_recorder.quality.labels import language_problem
 from teleop_recorder.quality.subject import Subject
 
 # Levels of 255, in pictures small enough that sensor noise has averaged out.
-_FLAT, _DARK, _STEADY, _UNCHANGED = 3, 14, 24, 2
+_FLAT, _DARK, _STEADY, _UNCHANGED, _PLAIN = 3, 14, 24, 2, 40
 _LEAST_DEPTH_SHARE = 0.02
 _CALIBRATE = "Calibrate it and name the file as its `calibration`, or publish its camera_info."
 _PLACE = "Give it `extrinsics` in the rig file, or publish them on /tf_static."
@@ -69,6 +69,8 @@ def _pictures(written: Written, camera: str, topic: str, found: Findings) -> str
         return f"{count} frames can be decoded, for {written.rows} rows. Check the disk and PyAV."
     pixels = thumbs.reshape(len(thumbs), -1, 3)
     blank = (pixels.std(axis=1).max(axis=1) < _FLAT) | (np.quantile(pixels, 0.99, (1, 2)) < _DARK)
+    # A small thing that moves over a plain ground is a picture; a caption that stays is not.
+    blank &= np.ptp(pixels - np.median(pixels, axis=0), axis=1).max(axis=1) < _PLAIN
     if blank.mean() > 0.5:
         colours = pixels[blank].mean(axis=1)
         shade = "black" if colours.mean() < _DARK else "white" if colours.mean() > 240 else "blank"

@@ -1,17 +1,13 @@
 """Spikes in wrench sensors and in joint efforts."""
 
 from collections.abc import Iterator
-from contextlib import closing
-from typing import Any, cast
 
 import numpy as np
 
 from teleop_recorder.align.result import Times
 from teleop_recorder.align.sampling import Floats, Ticks
 from teleop_recorder.align.track import Track
-from teleop_recorder.bags.columns import Layout
-from teleop_recorder.bags.number_reader import FieldReader, Numbers, sensor_columns
-from teleop_recorder.bags.scan import Shelf, scan
+from teleop_recorder.bags.number_reader import Numbers
 from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.motion.spikes import excursions, spikes
 from teleop_recorder.quality.motion.steps import never_repeats, standstills
@@ -24,24 +20,24 @@ _EFFORT = "effort."
 
 
 def inspect(subject: Subject) -> Iterator[Finding]:
-    for track in subject.tracks("sensor"):
-        if track.numbers and track.numbers.names:
-            yield from _wrench(subject, track, track.numbers)
-            yield from _efforts(subject, track, track.numbers)
-    states = [each for each in subject.tracks("state") if each.type.endswith("/JointState")]
-    efforts = _read_efforts(subject, states)
-    for track in states:
-        if (numbers := efforts.get(track.stream.topic)) and len(numbers.values) == len(
-            track.times_ns
-        ):
-            yield from _efforts(subject, track, numbers)
+    for track in subject.tracks("sensor", "state"):
+        if not (numbers := track.numbers):
+            continue
+        if track.stream.role == "sensor":
+            yield from _wrench(subject, track, numbers)
+            columns = zip(numbers.names, numbers.values.T, strict=True)
+            efforts = {n.removeprefix(_EFFORT): e for n, e in columns if n.startswith(_EFFORT)}
+            yield from _efforts(subject, track, efforts)
+        elif numbers.efforts is not None:
+            efforts = dict(zip(numbers.names, numbers.efforts.T.astype(float), strict=True))
+            yield from _efforts(subject, track, efforts)
 
 
 def _wrench(subject: Subject, track: Track, numbers: Numbers) -> Iterator[Finding]:
     limits = subject.limits.motion
     for kind, least, unit in (("force", limits.force_n, "N"), ("torque", limits.torque_nm, "N·m")):
         places = [n for n, name in enumerate(numbers.names) if name.split(".")[-2:-1] == [kind]]
-        times_ns, values, period_s = _finite(subject, track, numbers, places)
+        times_ns, values, period_s = _finite(subject, track, numbers.values[:, places])
         if not places or len(values) < _LEAST_SAMPLES:
             continue
         size = np.sqrt(sum(excursions(each, period_s) ** 2 for each in values.T))
@@ -54,20 +50,17 @@ def _wrench(subject: Subject, track: Track, numbers: Numbers) -> Iterator[Findin
             return
 
 
-def _efforts(subject: Subject, track: Track, numbers: Numbers) -> Iterator[Finding]:
+def _efforts(subject: Subject, track: Track, efforts: dict[str, Floats]) -> Iterator[Finding]:
     arm = subject.rig.arms.get(track.stream.name.partition(".")[0])
-    joints = {}
-    for place, name in enumerate(numbers.names):
-        joint = name.removeprefix(_EFFORT)
-        if joint != name and not is_gripper(arm, joint) and (not arm or joint in arm.joints):
-            times_ns, values, period_s = _finite(subject, track, numbers, [place])
-            if len(values) >= _LEAST_SAMPLES and values.any():
-                load = float(np.quantile(abs(values), 0.9))
-                joints[joint] = place, load
+    joints, loads = {}, {}
+    for joint, column in efforts.items():
+        _, values, _ = joints[joint] = _finite(subject, track, column[:, None])
+        if len(values) >= _LEAST_SAMPLES and values.any() and not is_gripper(arm, joint):
+            loads[joint] = float(np.quantile(abs(values), 0.9))
     # Efforts have no fixed unit, so a spike must be as large as the arm's usual load.
-    least = float(np.median([load for _, load in joints.values()])) if joints else 0
-    for joint, (place, load) in joints.items() if least else ():
-        times_ns, values, period_s = _finite(subject, track, numbers, [place])
+    least = float(np.median(list(loads.values()))) if loads else 0
+    for joint, load in loads.items() if least else ():
+        times_ns, values, period_s = joints[joint]
         size, what = excursions(values[:, 0], period_s), f"the effort of {joint}"
         yield from _spikes(subject, track, times_ns, size, period_s, max(least, load / 2), what, "")
 
@@ -102,40 +95,9 @@ def _stuck(subject: Subject, track: Track, times_ns: Times, values: Floats) -> I
             yield Finding("motion.stuck", "warn", track.stream.name, text, *span, seconds, advice)
 
 
-def _finite(
-    subject: Subject, track: Track, numbers: Numbers, places: list[int]
-) -> tuple[Times, Floats, float]:
+def _finite(subject: Subject, track: Track, values: Floats) -> tuple[Times, Floats, float]:
     """NaN is how a driver says that it has no reading."""
-    values = numbers.values[:, places]
     kept = subject.within(track) & np.isfinite(values).all(axis=1)
     times_ns = track.times_ns[kept]
     period_ns = Ticks.of(times_ns, times_ns, track.stream.rate).period_ns
     return times_ns, values[kept].clip(-1e12, 1e12), max(period_ns / 1e9, 1e-5)
-
-
-def _effort_columns(layout: Layout) -> dict[str, int]:
-    columns = sensor_columns(layout)
-    efforts = {name: place for name, place in columns.items() if name.startswith(_EFFORT)}
-    # A reader needs some column of every message.
-    return efforts or {"none": 0}
-
-
-def _read_efforts(subject: Subject, states: list[Track]) -> dict[str, Numbers]:
-    """By topic. A state's track has none, so the bag is read again if it begins with some."""
-    readers = {each.stream.topic: FieldReader(_effort_columns) for each in states}
-    unseen = set(readers)
-    with closing(cast(Any, scan(subject.episode.folder, set(readers), Shelf()))) as batches:
-        for batch in batches if readers else ():
-            topic = batch.channel.topic
-            if topic in unseen:
-                unseen.remove(topic)
-                (trial := FieldReader(_effort_columns)).add(batch)
-                begun = trial.finish()
-                given = [name.startswith(_EFFORT) for name in begun.names]
-                if not np.nan_to_num(begun.values[:, given]).any():
-                    del readers[topic]
-            if topic in readers:
-                readers[topic].add(batch)
-            if not readers:
-                break
-    return {topic: reader.finish() for topic, reader in readers.items() if topic not in unseen}
