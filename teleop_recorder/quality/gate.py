@@ -13,19 +13,16 @@ from teleop_recorder.config.checks import UNREADABLE
 from teleop_recorder.quality import memory
 from teleop_recorder.quality.examine import unreadable
 from teleop_recorder.quality.finding import Finding, Report
-from teleop_recorder.quality.judging import Judge, Progress
+from teleop_recorder.quality.judging import Judge
 from teleop_recorder.quality.peers import neighbours
 from teleop_recorder.quality.store import FILE, Store
 from teleop_recorder.workers.pool import Inline, Pool
+from teleop_recorder.workers.progress import Progress, quietly
 
 __all__ = ["Finding", "Report", "check", "ensure_checked", "forget", "stored_report"]
 
 _FEW = 8
 """For no more episodes than this, only their neighbours in the catalog are looked at."""
-
-
-def _quiet(*_: object) -> None:
-    pass
 
 
 def check(
@@ -34,7 +31,7 @@ def check(
     *,
     pool: Pool | None = None,
     catalog: Catalog | None = None,
-    progress: Progress = _quiet,
+    progress: Progress = quietly,
     use_cache: bool = True,
 ) -> list[Report]:
     """In id order, without those that are being recorded. Verdicts also go into the catalog."""
@@ -73,7 +70,7 @@ def ensure_checked(
     catalog: Catalog,
     ids: Iterable[str] | None,
     pool: Pool | None = None,
-    progress: Progress = _quiet,
+    progress: Progress = quietly,
 ) -> None:
     """Make `Entry.gate` what `check` would say, for `ids` or all. Refresh the catalog first."""
     context, wanted = catalog.entries(), None if ids is None else set(ids)

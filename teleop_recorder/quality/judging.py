@@ -1,7 +1,7 @@
 """One run of the gate: examine what has changed, compare, and keep the results."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -20,8 +20,8 @@ from teleop_recorder.quality.finding import Report
 from teleop_recorder.quality.peers import Relations
 from teleop_recorder.quality.store import Store, pack, unpack
 from teleop_recorder.workers.pool import Pool
+from teleop_recorder.workers.progress import Progress
 
-Progress = Callable[[str, int, int], None]
 _BATCH = 500
 
 

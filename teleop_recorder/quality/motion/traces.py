@@ -52,7 +52,7 @@ class Trace:
     role: str
     columns: list[Column]
     at_s: Floats
-    values: NDArray[np.float32]
+    values: NDArray[np.floating[Any]]
     """Shape (messages, columns)."""
     period_s: float
     gridded: Floats
