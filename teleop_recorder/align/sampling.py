@@ -109,9 +109,9 @@ def without_flips(values: Floats, names: tuple[str, ...]) -> Floats:
     values = values.copy()
     for columns in quaternions(names):
         rows = np.flatnonzero(np.isfinite(values[:, columns]).all(axis=1))
-        turns = values[np.ix_(rows, columns)]
+        turns = values[rows][:, columns]
         flipped = np.cumsum((turns[1:] * turns[:-1]).sum(axis=1) < 0) % 2 == 1
-        values[np.ix_(rows[1:][flipped], columns)] *= -1
+        values[rows[1:][flipped, None], columns] *= -1
     return values
 
 

@@ -83,7 +83,7 @@ class NumberReader:
             found.efforts = _grown(found.efforts, shape, np.nan)
 
     def _keep(self, members: Ints, places: list[int], values: Floats) -> None:
-        cells = np.ix_(members, places)
+        cells = members[:, None], np.array(places, int)
         self._found.values[cells], self._found.given[cells] = values, True
 
     def _hopeless(self) -> bool:
@@ -133,12 +133,12 @@ class JointReader(NumberReader):
             if (speeds := _beside(group, shape, "velocity", points[0])) is not None:
                 if found.velocities is None:
                     found.velocities = np.full(found.values.shape, np.nan)
-                found.velocities[np.ix_(members, places)] = speeds * part.scale
+                found.velocities[members[:, None], places] = speeds * part.scale
             if (efforts := _beside(group, shape, "effort", points[0])) is not None:
                 if found.efforts is None:
                     found.efforts = np.full(found.values.shape, np.nan, np.float32)
                 with np.errstate(over="ignore"):
-                    found.efforts[np.ix_(members, places)] = efforts
+                    found.efforts[members[:, None], places] = efforts
 
     def _keep_plans(
         self, group: Group, shape: Any, members: Ints, places: list[int], values: Floats

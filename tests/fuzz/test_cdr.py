@@ -114,3 +114,13 @@ def test_a_damaged_message_does_not_change_its_neighbours(message, data):
 def test_a_message_past_a_limit_is_refused(message, cause):
     (group,) = Decoder().groups(batch_of(message.__msgtype__, [packed(message)]))
     assert cause in group.problem
+
+
+@given(st.lists(st.integers(1, 4), min_size=1, max_size=5))
+def test_a_sensor_may_gain_numbers_from_batch_to_batch(counts):
+    sensor, expected = FieldReader(sensor_columns), np.full((2 * len(counts), max(counts)), np.nan)
+    for row, count in enumerate(counts):
+        expected[2 * row : 2 * row + 2, :count] = values = np.arange(count) + 10 * row
+        message = s.joint_state(0, [], values)
+        sensor.add(batch_of(message.__msgtype__, [packed(message)] * 2))
+    assert_array_equal(sensor.finish().values, expected)
