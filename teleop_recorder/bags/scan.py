@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -127,6 +127,21 @@ def scan(folder: Path, topics: Collection[str], shelf: Shelf) -> Iterator[Batch]
                 shelf.checksums.append(checksum)
                 used += block.size
             yield from _batches(layout, data[:used], window)
+
+
+def scan_sound(folder: Path, topics: Collection[str], shelf: Shelf) -> Iterator[Batch]:
+    """As `scan`, but a chunk at a time, so that a bad one costs no other."""
+    for path in mcap_files(folder):
+        with path.open("rb") as file, damage_named(path):
+            shelf.files.append(_identity(path, file))
+            layout = McapLayout(file)
+            for block, entries in layout.blocks(topics):
+                with suppress(ValueError):
+                    content, checksum = load_block(file, block)
+                    window = [(len(shelf.blocks), 0, entries)]
+                    shelf.blocks.append((len(shelf.files) - 1, block))
+                    shelf.checksums.append(checksum)
+                    yield from _batches(layout, np.frombuffer(content, np.uint8), window)
 
 
 def _batches(

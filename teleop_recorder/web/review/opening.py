@@ -1,11 +1,8 @@
 """Part of a bag: its opening frames at once, or all of it that is not damaged."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-
-import numpy as np
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.align.recording import (
@@ -17,9 +14,7 @@ from teleop_recorder.align.recording import (
     use_simulation_time,
 )
 from teleop_recorder.align.timebase import set_times
-from teleop_recorder.bags.mcap_records import McapLayout, damage_named, load_block
-from teleop_recorder.bags.repair import mcap_files
-from teleop_recorder.bags.scan import Batch, Shelf, _batches, _identity
+from teleop_recorder.bags.scan import Shelf, scan_sound
 from teleop_recorder.campaign.episode import Episode
 from teleop_recorder.campaign.latency import saved_latencies
 
@@ -48,7 +43,7 @@ def read_until(episode: Episode, roles: Collection[str], log_ns: int | None = No
     margin_ns = _PAST_START_NS + max([0, *(each.stream.latency_ns for each in builders.values())])
     shelf, ticks = Shelf(), []
     with suppress(TeleopError):
-        for batch in _sound_batches(episode.folder, {*filter(None, by_topic), CLOCK_TOPIC}, shelf):
+        for batch in scan_sound(episode.folder, {*filter(None, by_topic), CLOCK_TOPIC}, shelf):
             if log_ns is not None and batch.log_ns[0] > log_ns + margin_ns:
                 if any(each.log_ns for each in builders.values()):
                     break
@@ -63,18 +58,3 @@ def read_until(episode: Episode, roles: Collection[str], log_ns: int | None = No
             use_simulation_time(list(tracks.values()), ticks)
     set_times(tracks.values())
     return Recording(header, rig, {n: each.stream for n, each in builders.items()}, tracks, {})
-
-
-def _sound_batches(folder: Path, topics: Collection[str], shelf: Shelf) -> Iterator[Batch]:
-    """As `scan`, but a chunk at a time, so that a bad one costs no other."""
-    for path in mcap_files(folder):
-        with path.open("rb") as file, damage_named(path):
-            shelf.files.append(_identity(path, file))
-            layout = McapLayout(file)
-            for block, entries in layout.blocks(topics):
-                with suppress(ValueError):
-                    content, checksum = load_block(file, block)
-                    window = [(len(shelf.blocks), 0, entries)]
-                    shelf.blocks.append((len(shelf.files) - 1, block))
-                    shelf.checksums.append(checksum)
-                    yield from _batches(layout, np.frombuffer(content, np.uint8), window)
