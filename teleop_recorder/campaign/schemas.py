@@ -20,6 +20,7 @@ from teleop_recorder.campaign.edits import Annotation
 from teleop_recorder.campaign.header import EpisodeHeader, SyncSet
 from teleop_recorder.campaign.latency import LatencyCalibration
 from teleop_recorder.campaign.releases import ReleaseNote
+from teleop_recorder.campaign.split_record import Assignment
 from teleop_recorder.campaign.trials import TrialNote
 
 KINDS: tuple[type[Message], ...] = (
@@ -36,6 +37,7 @@ KINDS: tuple[type[Message], ...] = (
     Annotation,
     Consent,
     ReleaseNote,
+    Assignment,
     TrialNote,
     LatencyCalibration,
 )

@@ -12,9 +12,9 @@ from segment_marker.errors import TeleopError
 from segment_marker.node.raw import message_class
 from teleop_recorder.bags.reader import read_topics
 from teleop_recorder.campaign.episode import HEADER
+from teleop_recorder.capture.bringup.replay import PREFIX
 from teleop_recorder.capture.node import parameter, run_node
 
-PREFIX = "/replay"
 _LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 

@@ -35,7 +35,7 @@ def demo(
     from tempfile import TemporaryDirectory
 
     from teleop_recorder.capture.bringup.plan import record_nodes
-    from teleop_recorder.capture.bringup.run import run
+    from teleop_recorder.capture.bringup.run import require_ros, run
     from teleop_recorder.capture.bringup.transport import private_domain
     from teleop_recorder.sim.bringup import sim_nodes
     from teleop_recorder.sim.demo import demo_session
@@ -43,6 +43,7 @@ def demo(
     faults = ",".join(fault or ())
     # Bad options are refused before anything is made.
     sim_nodes(episodes, seed or 0, faults, truth)
+    require_ros()
     with TemporaryDirectory() as scratch, private_domain() as environment:
         session = demo_session(campaign, Path(scratch), screen=not no_panel)
         console = None if no_console else (console_host, console_port)

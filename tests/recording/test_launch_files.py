@@ -37,7 +37,7 @@ def run(*argv):
 
 def test_colcon_puts_teleop_on_the_path_with_its_files(workspace):
     found = run(*workspace[:-1], "/nowhere", "bash", "-c", "type -ap teleop").stdout
-    assert f"{workspace[3]}/install/teleop_recorder/lib/teleop_recorder/teleop" in found
+    assert f"{workspace[3]}/install/teleop_recorder/bin/teleop" in found
     code = "from teleop_recorder.config.shipped import shipped; print(shipped('fastdds.xml'))"
     assert run(*workspace, sys.executable, "-c", code).stdout.startswith(str(workspace[3]))
 

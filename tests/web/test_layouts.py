@@ -7,7 +7,6 @@ import pytest
 import yaml
 
 from segment_marker.errors import TeleopError
-from teleop_recorder.capture.layouts.scene import PREFIX
 from teleop_recorder.capture.layouts.write import write_layouts
 from teleop_recorder.config.rig import load_rig
 from teleop_recorder.config.shipped import shipped
@@ -64,10 +63,3 @@ def test_the_shipped_layouts_are_those_of_the_simulated_rig(add, tmp_path, name)
     text = (tmp_path / name).read_text()
     assert text == shipped(f"sim_{name}").read_text()
     assert not re.search(r"(?<!/replay)/sim/", text)
-
-
-@pytest.mark.full_ros
-def test_the_layouts_use_the_players_prefix():
-    from teleop_recorder.capture import replay
-
-    assert replay.PREFIX == PREFIX

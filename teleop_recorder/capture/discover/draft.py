@@ -57,6 +57,7 @@ class _Draft:
         lines = [
             "# Drafted from the live graph. Names, views and pairings are guesses: check them.",
             "# It records your own teleoperation and moves nothing. Keys: docs/rigs.md.",
+            "# To have this suite drive an arm, give it a `leader`: docs/teleoperation.md.",
             "name: discovered",
             f"fps: {min(max(round(min(rates, default=30)), 1), 1000)}",
             *(["source: simulation", "use_sim_time: true"] if self._simulated else []),

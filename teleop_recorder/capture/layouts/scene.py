@@ -10,9 +10,9 @@ from teleop_recorder.bags.reader import read_topics
 from teleop_recorder.bags.types import standard_types
 from teleop_recorder.campaign.episode import Episode
 from teleop_recorder.campaign.header import StreamRecord
+from teleop_recorder.capture.bringup.replay import PREFIX
 from teleop_recorder.config.streams import Part
 
-PREFIX = "/replay"
 Curves = list[tuple[str, str]]
 """Each one's label, and its topic and field as in /topic.position[0]."""
 
