@@ -137,7 +137,7 @@ class CampaignData:
         """The ids of the episodes that need this reviewer's expertise, the most urgent first."""
         with Catalog(self._campaign) as catalog:
             catalog.refresh()
-            return [each.id for each in queue(catalog, self._campaign, reviewer)]
+            return queue(catalog, self._campaign, reviewer)
 
     def episode(self, episode_id: str) -> EpisodeData:
         if not self._campaign.episode_ids([episode_id]):

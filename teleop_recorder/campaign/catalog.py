@@ -5,7 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from teleop_recorder.campaign.database import Database
 from teleop_recorder.campaign.entry import Entry, verdict_of
 from teleop_recorder.campaign.filters import Filter, searchable
 from teleop_recorder.campaign.routing import needs_by_facts
-from teleop_recorder.campaign.signatures import Signer
+from teleop_recorder.campaign.signatures import Signer, unchanged
 from teleop_recorder.workers.pool import Inline, Pool
 from teleop_recorder.workers.progress import Progress, quietly
 
@@ -25,6 +25,7 @@ __all__ = ["Catalog", "Entry", "Filter"]
 T = TypeVar("T")
 FILE = ".cache/catalog.sqlite"
 _BATCH = 200
+_STAT_BATCH = 5000
 _OWN = Entry._fields[: Entry._fields.index("task")]
 _FILTERED = "task rig source outcome decision held golden explained conditions causes search"
 _READ = *_OWN, "files", "shared", *_FILTERED.split(), "seen_by_gate"
@@ -72,12 +73,12 @@ class Catalog:
         `quick` takes a third of the time, by trusting that no closed bag was damaged in place.
         """
         self._rules = _rules(self.campaign)
-        wanted = None if ids is None else list(ids)
+        pool, wanted = pool or Inline(), None if ids is None else list(ids)
         if wanted == []:
             return []
-        unread = self._healing(lambda: self._unread(wanted, quick), refill=bool(wanted))
+        unread = self._healing(lambda: self._unread(wanted, quick, pool), refill=bool(wanted))
         batches = (unread[start : start + _BATCH] for start in range(0, len(unread), _BATCH))
-        for number, rows in enumerate((pool or Inline()).map(_read_rows, batches)):
+        for number, rows in enumerate(pool.map(_read_rows, batches)):
             if len(unread) > _BATCH:
                 progress("Indexing", number * _BATCH, len(unread))
             self._database.write(_STORE, rows)
@@ -133,7 +134,7 @@ class Catalog:
                 batch,
             )
 
-    def _unread(self, ids: list[str] | None, quick: bool) -> list[_Unread]:
+    def _unread(self, ids: list[str] | None, quick: bool, pool: Pool) -> list[_Unread]:
         """Also drops the rows of episodes that are gone."""
         sql, values = Filter(ids=ids or ()).as_sql()
         stored = self._database.read(
@@ -144,16 +145,13 @@ class Catalog:
             self._database.write("DELETE FROM episodes WHERE id = ?", gone)
         if not present:
             return []
+        parts = [
+            stored[start : start + _STAT_BATCH] for start in range(0, len(stored), _STAT_BATCH)
+        ]
+        workers = pool if len(parts) > 1 else Inline()
+        for names in workers.map(partial(unchanged, folder.absolute(), quick), parts):
+            present.difference_update(names)
         with Signer(folder) as signer:
-            for name, signature, files, is_readable in stored:
-                if not is_readable:  # a folder that is being filled may have gained a file
-                    is_same = signature == signer.sign(name, signer.bag_files(name))
-                elif quick:
-                    is_same = signature.endswith(signer.sign_annotations(name))
-                else:
-                    is_same = signature == signer.sign(name, files)
-                if is_same:
-                    present.discard(name)
             listed = ((name, signer.bag_files(name)) for name in sorted(present))
             return [(folder.absolute() / n, files, signer.sign(n, files)) for n, files in listed]
 

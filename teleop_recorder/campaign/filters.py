@@ -37,6 +37,8 @@ class Filter:
     needs: Sequence[str] = ()
     golden: bool | None = None
     reviewed: bool | None = None
+    urgent: bool | None = None
+    """It is held for review, fails the gate, or has a failure."""
     ids: Sequence[str] = ()
     without_operators: Sequence[str] = ()
 
@@ -112,6 +114,7 @@ class Filter:
             "day >= ?": self.since,
             "day <= ?": self.until,
             "instr(search, ?)": searchable(self.text) or None,
+            "(held OR gate IS 'fail' OR causes != '[]') = ?": self.urgent,
             "golden = ?": self.golden,
             "(decision IS NOT NULL) = ?": self.reviewed,
         }

@@ -45,17 +45,21 @@ def needs_by_facts(
 
 def queue(
     catalog: "Catalog", campaign: Campaign, reviewer: str, where: Filter | None = None
-) -> list[Entry]:
-    """What only they can settle comes first, then the routine; each oldest first."""
+) -> list[str]:
+    """The ids of the urgent episodes, then of the routine ones; each oldest first."""
     listed = campaign.protocol.reviewers
     # A campaign that names no reviewers has everybody do everything.
     skills = set(listed.get(reviewer, ["annotator"]) if listed else get_args(Expertise))
     own_tasks = credentials(campaign).get(reviewer, set())
-    asked = skills | ({"task_expert"} if own_tasks else set())
-    where = where or Filter()
-    asked &= set(where.needs or asked)
-    where = replace(where, needs=sorted(asked), without_operators=withdrawn(campaign))
-    found = catalog.entries(where) if asked else []
-    if "task_expert" not in skills:
-        found = [each for each in found if each.task in own_tasks or skills & set(needs(each))]
-    return sorted(found, key=lambda each: not (each.held or each.gate == "fail" or each.causes))
+    where = replace(where or Filter(), without_operators=withdrawn(campaign))
+    wanted = set(where.needs or get_args(Expertise))
+    filters = [replace(where, needs=sorted(skills & wanted))] if skills & wanted else []
+    if where.tasks:
+        own_tasks &= set(where.tasks)
+    if own_tasks and "task_expert" in wanted - skills:
+        filters.append(replace(where, needs=["task_expert"], tasks=sorted(own_tasks)))
+
+    def ids(urgent: bool) -> list[str]:
+        return sorted({n for each in filters for n in catalog.ids(replace(each, urgent=urgent))})
+
+    return ids(urgent=True) + ids(urgent=False)

@@ -4,6 +4,7 @@ No program can set a file's ctime back, so any write shows.
 """
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -47,3 +48,21 @@ class Signer:
         except OSError:
             return "-,"
         return f"{found.st_size}:{found.st_ctime_ns},"
+
+
+def unchanged(
+    episodes_folder: Path, quick: bool, stored: Iterable[tuple[str, str, str, bool]]
+) -> list[str]:
+    """Each is an id, its signature, its bag's files, and whether it could be read."""
+    found = []
+    with Signer(episodes_folder) as signer:
+        for name, signature, files, is_readable in stored:
+            if not is_readable:  # a folder that is being filled may have gained a file
+                is_same = signature == signer.sign(name, signer.bag_files(name))
+            elif quick:
+                is_same = signature.endswith(signer.sign_annotations(name))
+            else:
+                is_same = signature == signer.sign(name, files)
+            if is_same:
+                found.append(name)
+    return found

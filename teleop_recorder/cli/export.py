@@ -1,5 +1,6 @@
 """`teleop export`."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -86,6 +87,7 @@ def export(
     try:
         with Progress() as progress:
             if dry_run:
+                gc.disable()  # it would walk every entry once more, and free nothing
                 result = plan(
                     Campaign(campaign), options, workers=workers, ray=ray, progress=progress
                 )

@@ -9,6 +9,7 @@ from teleop_recorder.campaign import consent, routing
 from teleop_recorder.campaign.annotator import Annotator
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import FILE, Catalog, Filter
+from teleop_recorder.workers.choose import open_pool
 from tests.support.synthetic import PROTOCOL, RIG, START_NS, add_episode, make_campaign
 
 SLIP = {"marks": [(1, "failure", {"cause": "slip"})], "outcome": "failure"}
@@ -41,6 +42,15 @@ def test_it_follows_the_folders_and_reads_only_what_changed(kitchen, tmp_path):
             (second.id, True),
             (elsewhere.id, False),
         ]
+
+
+def test_workers_share_the_search_for_changes(kitchen, monkeypatch):
+    monkeypatch.setattr("teleop_recorder.campaign.catalog._STAT_BATCH", 2)
+    *_, last = (add_episode(kitchen, seconds=0.3) for _ in range(3))
+    with Catalog(kitchen) as catalog, open_pool(2) as pool:
+        catalog.refresh()
+        Annotator(last, "rev1").golden()
+        assert catalog.refresh(pool) == [last.id]
 
 
 def test_an_episode_that_is_still_being_copied_counts_once_it_is_whole(kitchen, tmp_path):
@@ -139,7 +149,7 @@ def test_reviews_go_to_who_can_settle_them(tmp_path):
     consent.set_credential(campaign, "op1", "CUBE_TO_BOWL")
     with Catalog(campaign) as catalog:
         queues = {
-            who: [int(each.id[9:15]) for each in routing.queue(catalog, campaign, who)]
+            who: [int(each[9:15]) for each in routing.queue(catalog, campaign, who)]
             for who in ("rev1", "rev2", "op1")
         }
     assert queues == {"rev1": [1], "rev2": [0], "op1": [2, 0]}

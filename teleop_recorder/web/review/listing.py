@@ -135,9 +135,9 @@ class Listing:
             **asked.model_dump(include={"needs", "since", "until", "text", "golden", "reviewed"}),
         )
 
-    def _entries(self, catalog: Catalog, asked: Selection, where: Filter) -> list[Entry]:
+    def _ids(self, catalog: Catalog, asked: Selection, where: Filter) -> list[str]:
         if asked.queue is None:
-            return catalog.entries(where)
+            return sorted(catalog.ids(where), reverse=asked.order == "newest")
         return routing.queue(catalog, catalog.campaign, operator_id(asked.queue), where)
 
     def _order(
@@ -147,10 +147,7 @@ class Listing:
         order = self._orders.pop(key, None)
         if not order or (order.edition != edition and order.is_older_than(stale_s)):
             began_s = time.thread_time()
-            if asked.queue is None:
-                ids = sorted(catalog.ids(where), reverse=asked.order == "newest")
-            else:
-                ids = [each.id for each in self._entries(catalog, asked, where)]
+            ids = self._ids(catalog, asked, where)
             order = _Order(ids, edition, time.monotonic(), time.thread_time() - began_s)
         self._orders = dict([*self._orders.items(), (key, order)][-_KEPT:])
         return order.ids
@@ -159,7 +156,8 @@ class Listing:
         self, catalog: Catalog, asked: Selection, where: Filter, ids: list[str]
     ) -> list[Entry]:
         """Those of `ids` that the list holds now, in the order given."""
-        found = self._entries(catalog, asked, replace(where, ids=ids)) if ids else []
+        held = self._ids(catalog, asked, replace(where, ids=ids)) if ids else []
+        found = catalog.entries(Filter(ids=held)) if held else []
         by_id = {each.id: each for each in found}
         return [by_id[name] for name in ids if name in by_id]
 
