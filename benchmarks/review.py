@@ -41,7 +41,8 @@ ROUTES = (
     *("POST episodes/ID/ahead", "POST episodes/ID/annotations"),
 )
 _PAINTED = """
-const painted = (ready) => new Promise((resolve) => {
+const painted = (ready) => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`${location.hash} showed nothing`)), 120_000);
     const look = () => {
         if (!ready()) return;
         observer.disconnect();
@@ -199,10 +200,11 @@ def time_lists(browser, root, count, log, runs):
     with open_pool() as pool, Catalog(campaign) as catalog:
         catalog.refresh(pool)
     oldest, count = min(campaign.episode_ids()), len(campaign.episode_ids())
+    # The browser starts on the first page, and would not go there again.
     pages = {
-        "First page": ("#/episodes", "tbody tr"),
         "Last page": (f"#/episodes?page={count // 50}", "tbody tr"),
-        "Filtered": ("#/episodes?outcome=failure&condition=scene=office&text=cup", "tbody tr"),
+        "First page": ("#/episodes", "tbody tr"),
+        "Filtered": ("#/episodes?outcome=success&condition=lighting=dim&text=cup", "tbody tr"),
         "Queue": ("#/queue", "tbody tr"),
         "An episode in the queue": (f"#/episode/{oldest}?queue=", ".stage[data-position]"),
         "Comparison": (f"#/compare/{oldest}", ".side ~ .side .stage[data-position]"),
