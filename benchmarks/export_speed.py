@@ -131,8 +131,9 @@ def _bare_clip(path):
     decoder = av.CodecContext.create("mjpeg", "r")
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", 30, {"preset": "ultrafast", "crf": "24", "g": "2"})
-        stream.width, stream.height, stream.pix_fmt = 640, 480, "yuvj420p"
-        decoder.thread_count = stream.thread_count = 1
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = 640, 480, "yuvj420p"
+        decoder.thread_count = encoder.thread_count = 1
         for number, jpeg in enumerate(_jpegs):
             (frame,) = decoder.decode(av.Packet(jpeg))
             frame.pts, frame.time_base, frame.pict_type = number, Fraction(1, 30), 0
