@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
-from segment_marker.timeline import Segment
+from segment_marker.timeline import Segment, standing
 from teleop_recorder.quality.finding import Finding, Severity
 from teleop_recorder.quality.subject import Subject
 
@@ -75,13 +76,24 @@ def _uncovered(subject: Subject) -> Iterator[Finding]:
         if (skipped := [name for name in needed if name not in names]) and names < set(needed):
             text = f"it is done, yet no time is labelled {', '.join(map(repr, skipped))}"
             yield Finding(check, "warn", None, text, advice=advice)
-    for each in timeline.segments:
-        if each.end_ns is not None and each.end_ns < each.start_ns:
-            seconds = (each.start_ns - each.end_ns) / 1e9
-            text = f"segment {each.name!r} ends {seconds:.2f} s before it begins, so its time has "
-            text += "another's label"
-            advice = "A clock was stepped between two presses. Record it again."
-            yield Finding(check, "fail", None, text, each.end_ns, each.start_ns, seconds, advice)
+    for each, end_ns in _reversed_segments(subject):
+        seconds = (each.start_ns - end_ns) / 1e9
+        text = f"segment {each.name!r} ends {seconds:.2f} s before it begins, so its time has "
+        text += "another's label"
+        advice = "A clock was stepped between two presses. Record it again."
+        yield Finding(check, "fail", None, text, end_ns, each.start_ns, seconds, advice)
+
+
+def _reversed_segments(subject: Subject) -> list[tuple[Segment, int]]:
+    """Each with the stamp of its end. The timeline has made it empty, so only the marks tell."""
+    marks = standing(subject.episode.marks)
+    edges = (mark for mark in marks if mark.kind in ("start", "segment", "end"))
+    ends = {str(first.seq): second.stamp_ns for first, second in pairwise(edges)}
+    return [
+        (each, ends[each.key])
+        for each in subject.timeline.segments
+        if ends.get(each.key, each.start_ns) < each.start_ns == each.end_ns
+    ]
 
 
 def _short(subject: Subject) -> Iterator[Finding]:
@@ -92,10 +104,11 @@ def _short(subject: Subject) -> Iterator[Finding]:
         yield Finding(check, "warn", None, text, *subject.span, seconds, f"Reject it {_REVIEW}.")
         return
     # Whatever stops an episode early can come at once, and a trim can leave any sliver.
+    reported = {each.key for each, _ in _reversed_segments(subject)}
     for each in whole.segments if is_done else whole.segments[:-1]:
         seconds = ((each.end_ns or each.start_ns) - each.start_ns) / 1e9
         kept = subject.span[0] <= each.start_ns <= subject.span[1]
-        if kept and 0 <= seconds < limits.min_segment_s:
+        if kept and seconds < limits.min_segment_s and each.key not in reported:
             text = f"segment {each.name!r} lasts {seconds:.2f} s"
             advice = f"A double press puts the later labels out of step: move the marks {_REVIEW}."
             yield Finding(check, "warn", None, text, each.start_ns, each.end_ns, seconds, advice)

@@ -42,8 +42,9 @@ def exported(room, episode, out):
 
 
 def drag(page, handle, share):
-    track = page.locator(".lane.segments .track").bounding_box()
     handle.hover()
+    # In one step, since a verdict that arrives draws the lanes again.
+    track = page.evaluate("document.querySelector('.lane.segments .track').getBoundingClientRect()")
     page.mouse.down()
     page.mouse.move(track["x"] + track["width"] * share, track["y"] + 10, steps=3)
     page.mouse.up()
