@@ -40,7 +40,7 @@ CONSUMER_PYTHON ?= 3.12
 CONSUMERS := $(addprefix .venv-,$(addsuffix /.consumer,lerobot lerobot-v2 rlds))
 
 test-consumers: setup $(CONSUMERS)
-	$(PYTEST) tests/consumers/verify_formats.py $(ARGS)
+	$(PYTEST) tests/consumers/verify_*.py $(ARGS)
 
 .venv-%/.consumer: tests/consumers/requirements/%.txt | setup
 	$(BIN)/python -m pip install --quiet uv
