@@ -26,7 +26,7 @@
       <!-- A node often finds older ones only at their next announcement, by default every 3 s. -->
       <builtin>
         <discovery_config>
-          <leaseAnnouncement><sec>1</sec><nanosec>0</nanosec></leaseAnnouncement>
+          <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
         </discovery_config>
       </builtin>
       <userTransports>
