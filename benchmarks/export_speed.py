@@ -3,8 +3,8 @@
     python -m benchmarks.export_speed [lerobot] [formats] [scale]
 
 It needs ../shared/data, 20 GB of temporary space, and for `lerobot` the environment that
-`make test-consumers` installs. An export includes the quality gate, with nothing checked before,
-unless its row says otherwise. LeRobot checks nothing.
+`make test-consumers` installs. An export runs the quality gate, unless its row says that the
+episodes were checked before, as they are while the rig is up. LeRobot checks nothing.
 """
 
 import json
@@ -29,7 +29,7 @@ import psutil
 from segment_marker.marks import Mark
 from teleop_recorder.workers.pool import cores
 from tests.support import synthetic as made
-from tests.support.process import TELEOP
+from tests.support.process import TELEOP, teleop
 from tests.support.shared import DATA, ROOT
 
 EPISODES, ROWS, CAMERAS = 8, 600, 4
@@ -77,13 +77,15 @@ def raw_camera(images, encoding):
     return made.Source(lambda n, _, ns: made.raw_image(ns, images[n % len(images)], encoding))
 
 
-def export(campaign, *options, warm=False, runs=1):
+def export(campaign, *options, warm=False, checked=False, runs=1):
     """The whole command, from starting Python to the dataset being on the disk: the median run."""
     out, results = campaign.root.with_name("out"), []
     for _ in range(runs):
         shutil.rmtree(out, ignore_errors=True)
         if not warm:
             shutil.rmtree(campaign.root / ".cache", ignore_errors=True)
+        if checked:
+            teleop("check", campaign.root)
         os.sync()
         results.append(_measure([TELEOP, "export", campaign.root, out, "--json", *options], out))
     return sorted(results, key=lambda each: each["seconds"])[runs // 2]
@@ -179,14 +181,14 @@ def beside_lerobot(scratch, jpegs):
     fastest = max(same, report("LeRobot, streaming x264, CRF 30", lerobot(scratch, 2, 30), jpegs))
     floor = report("Bare decoding and x264", bare(scratch, jpegs), jpegs)
     lines = []
-    for number, (label, options) in enumerate({"default": (), "--no-gate": ("--no-gate",)}.items()):
-        copied = export(campaign, "--video", "copy", *options, runs=3)
+    for number, (label, checked) in enumerate({"checked": True, "unchecked": False}.items()):
+        copied = export(campaign, "--video", "copy", checked=checked, runs=3)
         copy = report(f"--video copy, {label}", copied, jpegs)
-        ours = report(f"teleop export, {label}", export(campaign, *options), jpegs)
+        ours = report(f"teleop export, {label}", export(campaign, checked=checked), jpegs)
         episode = campaign.episodes()[0]
         remark = {"kind": "interjection", "text": "Slower", "stamp_ns": made.START_NS + 10**9}
         episode.add_marks([Mark(episode=episode.id, seq=99 + number, **remark)])
-        again = report(f"After a new mark, {label}", export(campaign, *options, warm=True))
+        again = report(f"After a new mark, {label}", export(campaign, warm=True))
         ratios = ours / same, ours / default, floor / ours, copy / fastest, again / ours
         lines.append(f"| {label} | {' | '.join(f'{each:.2f}x' for each in ratios)} |")
     print(

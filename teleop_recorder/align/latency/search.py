@@ -91,7 +91,7 @@ def _scan(stretches: Sequence[Stretch], range_s: float, step_s: float) -> float 
     # A sharp peak may fall between the steps, so rivals are climbed before they are compared.
     sides = [slice(max(top - 1, 0), top + 2) for top in tops]
     rounds = 7 if len(tops) > 1 else 3
-    peaks = [climb(partial(_total, stretches), lags[each], scores[each], rounds) for each in sides]
+    peaks = climb(partial(_total, stretches), [(lags[at], scores[at]) for at in sides], rounds)
     found, heights, _ = np.array(peaks).T
     lead, within = max(least_lead, heights.max() / 3), np.abs(found) <= range_s
     # Motion that repeats slowly fits as well a whole period away, where no camera's lag is.
@@ -116,11 +116,11 @@ def _vote(stretches: Sequence[Stretch], lag_s: float) -> tuple[float, Votes, int
     """The common lag, each one's own, and how many of them the arm explains."""
     lags = lag_s + _AROUND_S
     table = np.array([_total([each], lags) for each in stretches])
-    common = climb(partial(_total, stretches), lags, table.sum(axis=0), 2)
+    (common,) = climb(partial(_total, stretches), [(lags, table.sum(axis=0))], 2)
     # One that fits at no lag here, or at all of them, has nothing to say.
     voting = np.flatnonzero((table.max(axis=1) > 2) & (np.ptp(table, axis=1) > 1.5)).tolist()
     voters = [stretches[number] for number in voting]
-    peaks = [climb(partial(_total, [stretches[n]]), lags, table[n], 3) for n in voting]
+    peaks = [climb(partial(_total, [stretches[n]]), [(lags, table[n])], 3) for n in voting]
     own, _, widths = np.reshape(peaks, (-1, 3)).T
     middles = np.array([each.times_s.mean() for each in voters])
     votes = Votes(middles, own, widths, _overlap(voters) if voters else 1)

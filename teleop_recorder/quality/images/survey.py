@@ -2,11 +2,12 @@
 
 The bytes of every frame are checked. At least ten frames a second are decoded, and so is any whose
 size stands out, and then all those between two that differ. The rest take their neighbour's
-numbers. Nothing here depends on the limits or the marks, and no picture is kept.
+numbers. Nothing here depends on the limits or the marks.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import cv2
@@ -31,6 +32,8 @@ _BYTES_A_FRAME = {"jpeg": 18_000, "raw": 500_000}
 """What can be afforded, on average."""
 _SLOWEST_HZ = 10
 _SAMPLE_S, _SAMPLE_EVERY_S = 1.25, 5
+_MOST_KEPT = 500
+"""Small pictures, which a closer look need not decode again."""
 _STEPS = ("peak", "change", "grain")
 
 
@@ -53,21 +56,29 @@ def survey_colour(frames: Frames, rate_hz: float, fixed: bool) -> Arrays:
 
     watch = viewpoint.Watch(max(round(KEY_S * rate_hz), 1))
     seen = _first_choice(frames, fresh, same | ~usable, stride, 0.1)
-    for number, picture, look in _compare(frames, seen, np.zeros(len(seen), bool), table, corrupt):
-        if fixed and look.contrast >= 2 * pixels.LEAST_CONTRAST and look.white < 0.5:
-            watch.add(number, picture)
+    kept: dict[int, Grey] = {}
+    for number, small, look in _compare(frames, seen, np.zeros(len(seen), bool), table, corrupt):
+        if stride > 1 and len(kept) < _MOST_KEPT:
+            kept[number] = small
+        _note(table, number, seeing := look())
+        if fixed and seeing.contrast >= 2 * pixels.LEAST_CONTRAST and seeing.white < 0.5:
+            watch.add(number, small)
     seen = seen[~corrupt[seen]]
     skimmed = np.zeros(len(frames), bool)
     if stride > 1 and len(seen) > 1:
-        closer = np.zeros(len(frames), bool)
-        wanted, sampled = _worth_a_closer_look(table, seen, rate_hz)
+        closer, changing = np.zeros((2, len(frames)), bool)
+        differ, turns, sampled = _worth_a_closer_look(table, seen, rate_hz)
         skimmed[seen[0] + 1 : seen[-1] + 1] = np.repeat(sampled, np.diff(seen))
-        for pair in np.flatnonzero(wanted).tolist():
+        for pair in np.flatnonzero(differ | turns).tolist():
             closer[seen[pair] : seen[pair + 1] + 1] = True
+            changing[seen[pair] : seen[pair + 1]] = differ[pair]
         again = fresh[closer[fresh]]
         opens = np.diff(fresh.searchsorted(again), prepend=-2) > 1
-        for _ in _compare(frames, again, opens, table, corrupt):
-            pass
+        for number, _, look in _compare(frames, again, opens, table, corrupt, kept):
+            # Where only the motion is in doubt, a frame looks as the sample before it does.
+            sample = seen[seen.searchsorted(number, "right") - 1]
+            alike = (table[name][sample] for name in Look._fields)
+            _note(table, number, look() if changing[number] and number != sample else alike)
         seen = np.union1d(seen, again)
         seen = seen[~corrupt[seen]]
 
@@ -132,14 +143,24 @@ def _first_choice(frames: Frames, fresh: Index, odd: Flags, stride: int, growth:
     return np.asarray(fresh[chosen])
 
 
+def _note(table: Arrays, number: int, look: Iterable[float]) -> None:
+    for name, value in zip(Look._fields, look, strict=True):
+        table[name][number] = value
+
+
 def _compare(
-    frames: Frames, chosen: Index, opens: Flags, table: Arrays, corrupt: Flags
-) -> Iterator[tuple[int, Grey, Look]]:
-    """Fill in `table`. Each frame is set against the one chosen before it, unless it `opens`."""
+    frames: Frames,
+    chosen: Index,
+    opens: Flags,
+    table: Arrays,
+    corrupt: Flags,
+    decoded: Mapping[int, Grey] = {},
+) -> Iterator[tuple[int, Grey, Callable[[], Look]]]:
+    """Set each frame against the one chosen before it, unless it `opens`, in `table`."""
     before: tuple[Grey, Grey, Grey] | None = None
     for number, first, picture in zip(chosen.tolist(), opens.tolist(), frames[chosen], strict=True):
         before = None if first else before
-        if (small := _decoded(picture)) is None:
+        if (small := decoded[number] if number in decoded else _decoded(picture)) is None:
             corrupt[number] = True
             continue
         thumbnail = pixels.shrunk(small, 4 if small.shape[1] > 160 else 2)
@@ -156,11 +177,7 @@ def _compare(
                 else:
                     anchor = before[2]
         before = small, thumbnail, anchor
-        if np.isnan(table["level"][number]):
-            look = pixels.look(picture, small, thumbnail)
-            for name, value in zip(Look._fields, look, strict=True):
-                table[name][number] = value
-            yield number, small, look
+        yield number, small, partial(pixels.look, picture, small, thumbnail)
 
 
 def _decoded(picture: Picture) -> Grey | None:
@@ -171,8 +188,8 @@ def _decoded(picture: Picture) -> Grey | None:
     return small if small.dtype == np.uint8 else np.zeros(small.shape, np.uint8)
 
 
-def _worth_a_closer_look(table: Arrays, seen: Index, rate_hz: float) -> tuple[Flags, Flags]:
-    """For each two neighbours of `seen`: whether to decode all between, and if it is `skimmed`."""
+def _worth_a_closer_look(table: Arrays, seen: Index, rate_hz: float) -> tuple[Flags, Flags, Flags]:
+    """For each two neighbours of `seen`: they differ; the motion turns; it is only `skimmed`."""
 
     def apart(name: str, ratio: float, margin: float) -> Flags:
         values = np.nan_to_num(table[name][seen])
@@ -199,7 +216,7 @@ def _worth_a_closer_look(table: Arrays, seen: Index, rate_hz: float) -> tuple[Fl
         for first, end in stretches(still):
             long[first:end] = seen[end] - seen[first] > 0.4 * rate_hz
         turns &= ~skimmed | widened(widened(long))
-    return found | turns, skimmed
+    return found, turns, skimmed
 
 
 def _filled(table: Arrays, seen: Index, same: Flags) -> dict[str, NDArray[Any]]:
