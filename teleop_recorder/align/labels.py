@@ -13,7 +13,11 @@ _NEVER = np.iinfo(np.int64).max
 
 
 def label_rows(
-    timeline: Timeline, true_ns: Times, arms: Sequence[ArmsState] = (), by_policy: bool = False
+    timeline: Timeline,
+    true_ns: Times,
+    arms: Sequence[ArmsState] = (),
+    by_policy: bool = False,
+    finishes: bool = True,
 ) -> Labels:
     """`by_policy` says who drives outside interventions, where `arms` does not."""
     assert timeline.start_ns is not None and timeline.end_ns is not None
@@ -49,7 +53,7 @@ def label_rows(
         after = during(each.at_ns, each.recovered_ns)
         recovering[after] = True
         cause[after] = cause[row_at(each.at_ns)] = each.cause or ""
-    if timeline.ended_as == "failure":
+    if finishes and timeline.ended_as == "failure":
         lead_up[lead_up_to(timeline.end_ns)] = True
     for taken in timeline.interventions:
         intervention[during(taken.start_ns, taken.end_ns)] = True

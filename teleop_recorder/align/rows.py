@@ -45,7 +45,7 @@ def align_episode(
     `latencies_ns` replaces the saved or stated latencies, by stream.
     """
     recording = load_recording(episode, latencies_ns=latencies_ns)
-    return align(episode.id, recording, episode.timeline, causal, trim_idle)
+    return align(episode.id, recording, episode.timeline, causal, trim_idle, episode.finishes)
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,7 @@ def align(
     timeline: Timeline,
     causal: bool = False,
     trim_idle: bool = False,
+    finishes: bool = True,
 ) -> Rows:
     """For a caller that has read the recording already."""
     notes = [f"{n}: {each.clock_note}" for n, each in recording.tracks.items() if each.clock_note]
@@ -114,7 +115,7 @@ def align(
         depths={name: samples.frames[each] for name, each in named("depth", ".depth").items()},
         poses={n: signal_of(samples.values[each]) for n, each in named("pose", ".pose").items()},
         sensors={name: signal_of(samples.values[name]) for name in named("sensor")},
-        labels=label_rows(timeline, beat.true_ns, arms, rig.source == "deployment"),
+        labels=label_rows(timeline, beat.true_ns, arms, rig.source == "deployment", finishes),
         timing=samples.timing,
         calibration=geometry.calibrations(recording),
         extrinsics=geometry.extrinsics(recording),

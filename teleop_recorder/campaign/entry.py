@@ -31,6 +31,7 @@ class Entry(NamedTuple):
     outcome: str | None = None
     decision: str | None = None
     held: bool = False
+    finishes: bool = True
     staged: bool = False
     golden: bool = False
     annotated: bool = False

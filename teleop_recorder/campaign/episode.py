@@ -1,5 +1,6 @@
 """One episode on disk: its bag, and what was said about it afterwards."""
 
+import os
 import shlex
 import time
 from collections.abc import Iterable
@@ -34,11 +35,12 @@ class Episode:
     @classmethod
     def at(cls, path: Path) -> "Episode":
         """The episode that a user's path names: its folder, or a file in it."""
-        path = path.expanduser().absolute()
+        path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100 - links stay
         folder = path.parent if path.is_file() else path
         if not folder.is_dir() or not mcap_files(folder):
             raise TeleopError(f"{path} is not an episode: give a folder like CAMPAIGN/episodes/ID")
-        return cls(folder.resolve())
+        # One that is linked into a campaign belongs to that campaign.
+        return cls(folder if folder.parent.name == "episodes" else folder.resolve())
 
     def again(self) -> "Episode":
         """With the annotations as they are now; the bag is not read again."""
@@ -83,6 +85,12 @@ class Episode:
     @property
     def untrimmed(self) -> Timeline:
         return self._corrected.untrimmed
+
+    @property
+    def finishes(self) -> bool:
+        """False if a trim has taken its whole last segment, and with it the ending."""
+        kept, whole = self.timeline.segments, self.untrimmed.segments
+        return not whole or kept[-1].key == whole[-1].key
 
     @property
     def review(self) -> Review:

@@ -38,6 +38,7 @@ def _entry(episode: Episode, signature: str) -> Entry:
         duration_s=((timeline.end_ns or start_ns) - start_ns) / 1e9,
         outcome=timeline.outcome,
         held=timeline.held_for_review and not timeline.discarded,
+        finishes=episode.finishes,
         staged=timeline.staged,
         golden=review.golden,
         decision=review.decision,

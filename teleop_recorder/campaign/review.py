@@ -54,9 +54,11 @@ def correct(
     timeline = build_timeline([*marks, *(each.mark for each in annotations if each.mark)])
     review, standing = Review(), {each.id: each for each in edits.standing_edits(annotations)}
     for each in annotations:
+        # The operator may still change their mind after a quick reviewer's outcome.
         if each.mark and each.mark.kind in ("discard", "restore"):
-            # The operator may still change their mind after a quick reviewer's outcome.
             timeline.discarded = each.mark.kind == "discard"
+        elif each.mark and each.mark.kind == "withdraw":
+            timeline.held_for_review = True
         elif standing.pop(each.id, None):
             try:
                 _apply(timeline, review, each, review.instruction or instruction)

@@ -20,6 +20,13 @@ def end_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
+def start_late() -> None:
+    """For a node that `ready` does not need: it leaves the CPU to the others while they import."""
+    end_with_parent()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # There is nothing to clean up yet.
+    time.sleep(1)
+
+
 def stop_children(pids: Iterable[int]) -> None:
     """Ask them to end, then insist, and return when they have."""
     handles = []

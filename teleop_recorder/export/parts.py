@@ -23,7 +23,7 @@ def imitate(rows: Rows) -> NDArray[np.bool_]:
 def make_parts(
     rows: Rows, annotations: dict[str, Any], spans: list[range], paths: list[Path], finishes: bool
 ) -> list[Part]:
-    """Writes each span's numbers to its path. `finishes` is false if the ending was trimmed off."""
+    """Writes each span's numbers to its path. `finishes` is false if the rows lack the ending."""
     values, labels, facts = _values(rows, finishes), rows.labels, _facts(rows, annotations)
     segments = [annotations["segments"][number] for number in labels.segment.tolist()]
     texts = {
@@ -47,8 +47,7 @@ def make_parts(
         table["next.done"][-1] = True
         np.save(saved := BytesIO(), table)  # Given a path, numpy hides why a write failed.
         path.write_bytes(saved.getbuffer())
-        ends = span.stop == len(rows) and rows.timeline.outcome != "interrupted"
-        ends &= finishes and not rows.cut_short
+        ends = finishes and span.stop == len(rows) and rows.timeline.outcome != "interrupted"
         part = Part(
             length=len(span),
             facts=facts | {"first_row": span.start, "reaches_end": ends},

@@ -107,7 +107,7 @@ def _prepare(job: Job, rows: Rows, episode: Episode) -> Prepared:
     scratch.mkdir()
     annotations = annotations_of(rows.timeline, episode.review, job.withdrawn)
     paths = [scratch / f"{number}.npy" for number in range(len(spans))]
-    finishes = episode.timeline.segments[-1].key == episode.untrimmed.segments[-1].key
+    finishes = episode.finishes and not rows.cut_short
     parts = make_parts(rows, annotations, spans, paths, finishes)
     for name in {STATE, ACTION} & {name for part in parts for name in part.incomplete}:
         raise TeleopError(f"its {name} has values that are not finite")

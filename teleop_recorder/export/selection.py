@@ -86,6 +86,7 @@ def select(campaign: Campaign, options: Options, pool: Pool, progress: Progress)
         _by_split(campaign, chosen, splits)
         if options.recipe == "golden":
             _by_credential(campaign, chosen)
+            chosen.drop(lambda e: None if e.finishes else ("its ending is trimmed off", "recipe"))
         gate = Gate(campaign, catalog, pool, progress, entries)
         _by_verdict(chosen, gate)
         if chosen.taken and options.recipe == "golden":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from segment_marker.timeline import Segment, standing
+from segment_marker.timeline import Segment, build_timeline, standing
 from teleop_recorder.quality.finding import Finding, Severity
 from teleop_recorder.quality.subject import Subject
 
@@ -67,15 +67,16 @@ def _uncovered(subject: Subject) -> Iterator[Finding]:
     planned = header.protocol.get("tasks", {}).get(header.task, {}).get("segments", ())
     needed = [each["name"] for each in planned if not each.get("optional")]
     segments = subject.episode.untrimmed.segments
+    names = {each.name for each in segments}
+    recorded = {each.name for each in build_timeline(subject.episode.marks).segments}
     if len(needed) > 1 and not header.marked and len(segments) == 1:
         text = f"it had no marks, so none of its time has one of the {len(needed)} segments' labels"
         yield Finding(check, "warn", None, text, advice=advice)
-    elif timeline.outcome in ("success", "recovered") and not subject.episode.standing_edits:
-        names = {each.name for each in segments}
-        # Another tool's marks may have names of their own.
-        if (skipped := [name for name in needed if name not in names]) and names < set(needed):
-            text = f"it is done, yet no time is labelled {', '.join(map(repr, skipped))}"
-            yield Finding(check, "warn", None, text, advice=advice)
+    # A reviewer, or another tool's marks, may have names of their own.
+    elif timeline.outcome in ("success", "recovered") and recorded == names < set(needed):
+        skipped = [name for name in needed if name not in names]
+        text = f"it is done, yet no time is labelled {', '.join(map(repr, skipped))}"
+        yield Finding(check, "warn", None, text, advice=advice)
     for each, end_ns in _reversed_segments(subject):
         seconds = (each.start_ns - end_ns) / 1e9
         text = f"segment {each.name!r} ends {seconds:.2f} s before it begins, so its time has "
@@ -119,7 +120,7 @@ def _failures(subject: Subject) -> Iterator[Finding]:
     for each in timeline.unexplained:
         times = each.at_ns, each.recovered_ns or each.at_ns
         yield Finding("labels.cause", "warn", None, "a failure has no cause", *times, None, advice)
-    if timeline.outcome == "failure" and not timeline.failures:
+    if timeline.outcome == "failure" and not subject.episode.untrimmed.failures:
         yield Finding("labels.cause", "warn", None, "it failed, with no cause given", advice=advice)
     if timeline.outcome in ("success", "recovered"):
         for each in (each for each in timeline.failures if each.recovered_ns is None):

@@ -223,3 +223,17 @@ def test_any_fields_are_an_edit_that_can_be_stored_or_a_named_error(kind, fields
         assert kind in str(error)
     else:
         assert Annotation.from_json(line.to_json()) == line
+
+
+def test_the_operators_hold_outlasts_an_earlier_correction(kitchen):
+    Annotator(episode := add_episode(kitchen), "rev1").outcome("failure")
+    hold = Mark(episode=episode.id, seq=9, kind="withdraw", stamp_ns=START_NS + ns(5))
+    episode.again().add_marks([hold])
+    assert episode.again().timeline.outcome is None
+
+
+def test_episodes_may_be_on_another_disk(kitchen, tmp_path):
+    episode = add_episode(kitchen)
+    kitchen.episodes_folder.symlink_to(kitchen.episodes_folder.rename(tmp_path / "disk"))
+    teleop("annotate", "--by", "rev1", episode.folder, "golden")
+    assert episode.again().review.golden

@@ -103,3 +103,10 @@ def test_a_success_is_not_rewarded_once_its_last_segment_is_trimmed_off(
     export(campaign, out)
     assert sum(readers.table(out)["next.reward"].to_pylist()) == finishes
     assert readers.facts(out)[0]["reaches_end"] == finishes
+
+
+def test_what_is_left_of_a_failure_whose_ending_is_trimmed_off_may_be_imitated(campaign, out):
+    abort = [(0.9, "failure", {"cause": "slip"})]
+    Annotator(add_episode(campaign, seconds=0.9, marks=abort, outcome="failure"), "r").trim(end=0.2)
+    export(campaign, out, Options(recipe="all"))
+    assert readers.table(out)["imitate"].to_pylist() == [True] * 6

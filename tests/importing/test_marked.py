@@ -9,6 +9,7 @@ from teleop_recorder import open_campaign
 from teleop_recorder.align.rows import align_episode
 from teleop_recorder.bags.channel import Burst, Channel
 from teleop_recorder.campaign import consent
+from teleop_recorder.campaign.annotator import Annotator
 from teleop_recorder.campaign.episode import MARKS
 from teleop_recorder.campaign.importing import writing
 from tests.importing.bags import messages_of, rig_bursts, snapshot, write_mcap, write_sqlite
@@ -59,6 +60,7 @@ def test_a_long_bag_is_cut_into_its_episodes(bring, campaign, marks, tmp_path, m
         assert (frames[0][0], len(frames)) == (s.START_NS + s.ns(at - 1 + 0.002), 90)
         assert sorted(m[1][4:] for m in messages_of(episode.folder, "/tf_static")) == [b"a", b"b"]
         assert len(messages_of(episode.folder, "/wrist/camera_info")) == 1
+    Annotator(second, "r1").trim(start=0.2)
     before = snapshot(campaign.root)
     assert bring(bag).code == 0 and snapshot(campaign.root) == before
 

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from rosbags.highlevel import AnyReader
 
 from teleop_recorder.align.rows import align_episode
+from tests.export import readers
 from tests.importing.bags import (
     execute,
     messages_of,
@@ -131,3 +132,10 @@ def test_an_old_bag_gains_definitions_and_named_qos(bring, campaign):
     twist = metadata["rosbag2_bagfile_information"]["topics_with_message_count"][-1]
     assert twist["topic_metadata"]["offered_qos_profiles"][0]["reliability"] == "reliable"
     assert b"MSG: geometry_msgs/Vector3" in next(episode.folder.glob("*.mcap")).read_bytes()
+
+
+def test_rows_that_stop_before_the_bag_does_get_no_reward(bring, teleop, campaign, tmp_path):
+    bursts = rig_bursts(4, {"head": s.camera(drop=[(1, 9)])})
+    assert bring(write_mcap(tmp_path / "short.mcap", bursts)).code == 0
+    assert teleop("export", campaign.root, out := tmp_path / "out", "--no-gate").code == 0
+    assert set(readers.table(out)["next.reward"].to_pylist()) == {0}

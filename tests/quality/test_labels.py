@@ -82,7 +82,8 @@ def test_the_sliver_that_a_trim_leaves_is_no_double_press(add):
 
 
 def test_a_step_that_has_no_time(add):
-    found = only(add((1, "segment")))
+    annotate(episode := add((1, "segment")), parse_edit({"kind": "golden"}), "op1")
+    found = only(episode.again())
     assert (found.check, "'place'" in found.message) == ("labels.uncovered", True)
 
 

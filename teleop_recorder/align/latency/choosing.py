@@ -1,6 +1,5 @@
 """Which episodes `teleop latency` measures."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,7 +18,7 @@ def episodes_of(paths: Sequence[Path], rig: str | None, last: int) -> list[Episo
     if not any((each.expanduser() / "campaign.yaml").is_file() for each in paths):
         if rig:
             raise TeleopError("--rig chooses among a campaign's episodes: give the campaign")
-        named = {(episode := _named(each)).id: episode for each in paths}
+        named = {(episode := Episode.at(each)).id: episode for each in paths}
         return [named[each] for each in sorted(named)]
     if len(paths) > 1:
         raise TeleopError("give either one campaign or some episodes")
@@ -32,12 +31,6 @@ def episodes_of(paths: Sequence[Path], rig: str | None, last: int) -> list[Episo
         raise TeleopError(f"{campaign.root} has no usable episode to measure")
     rig = choose("rig", rig, sorted({each.rig for each in entries})) if rig else entries[-1].rig
     return [campaign.episode(each.id) for each in entries if each.rig == rig][-last:]
-
-
-def _named(path: Path) -> Episode:
-    """An episode that is linked into a campaign belongs to that one, as it does for export."""
-    episode, linked = Episode.at(path), Path(os.path.abspath(path.expanduser()))  # noqa: PTH100
-    return Episode(linked) if linked.is_dir() and linked.parent.name == "episodes" else episode
 
 
 def _telling(entry: Entry) -> bool:

@@ -92,19 +92,19 @@ def _compare(stored: Episode, plan: Plan, planner: Planner, bag: ForeignBag) -> 
     """The marks to offer an episode that is there already. Raises if only its id is the same."""
     if not plan.header.marked and not planner.own:
         return []
-    marks = list(plan.cut.marks)
+    marks, recorded = list(plan.cut.marks), build_timeline(stored.marks)
     if planner.own:
         with open_bag(stored.folder) as copy:
             same = survey(copy).digest(SAID_TOPICS) == planner.found.digest(SAID_TOPICS)
         marks += [each.mark for each in Episode(bag.folder).annotations if each.mark]
     else:
-        same = stored.timeline.start_ns == plan.cut.start.stamp_ns
+        same = recorded.start_ns == plan.cut.start.stamp_ns
     if not same:
         raise TeleopError(
             f"the campaign has an episode {stored.id} with other content; "
             f"to replace it, remove {stored.folder} first"
         )
-    if stored.timeline.ended_as == "interrupted" != build_timeline(marks).ended_as:
+    if recorded.ended_as == "interrupted" != build_timeline(marks).ended_as:
         bag.notes.append(f"{stored.id} is stored cut short; remove it to import it whole")
     return marks
 

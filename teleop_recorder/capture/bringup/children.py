@@ -11,7 +11,7 @@ from select import select
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.capture.bringup import guard
-from teleop_recorder.capture.bringup.spec import LATE_S, RESPAWN_DELAY_S, NodeSpec
+from teleop_recorder.capture.bringup.spec import RESPAWN_DELAY_S, NodeSpec
 from teleop_recorder.capture.bringup.transport import transport_environment
 from teleop_recorder.capture.lifetime import STOP_SIGNALS, end_with_parent, stop_children
 from teleop_recorder.capture.seams import BRING_UP_VARIABLE
@@ -28,7 +28,7 @@ def run_nodes(nodes: Sequence[NodeSpec]) -> int:
     previous = {number: signal.signal(number, lambda *_: None) for number in _WATCHED}
     signal.set_wakeup_fd(notify)
     running: dict[int, subprocess.Popen[bytes]] = {}
-    due = {index: time.monotonic() + LATE_S * node.late for index, node in enumerate(nodes)}
+    due = dict.fromkeys(range(len(nodes)), 0.0)
     try:
         while running or due:
             for index in [index for index, at in due.items() if at <= time.monotonic()]:

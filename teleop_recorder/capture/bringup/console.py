@@ -23,4 +23,4 @@ def console_node(
             raise TeleopError(f"the console's port, {port}, should be from 0 to 65535")
         parameters["port"] = port
     module = "teleop_recorder.web.console"
-    return NodeSpec("console", module=module, parameters=parameters, respawn=True, late=True)
+    return NodeSpec("console", module=module, parameters=parameters, respawn=True)

@@ -17,7 +17,6 @@ from launch.actions import (
     RegisterEventHandler,
     SetEnvironmentVariable,
     Shutdown,
-    TimerAction,
 )
 from launch.event_handlers import OnProcessExit
 from launch_ros.actions import Node
@@ -25,7 +24,7 @@ from launch_ros.actions import Node
 from segment_marker.errors import TeleopError
 from teleop_recorder.capture.bringup import guard
 from teleop_recorder.capture.bringup.plan import placed
-from teleop_recorder.capture.bringup.spec import LATE_S, RESPAWN_DELAY_S, NodeSpec
+from teleop_recorder.capture.bringup.spec import RESPAWN_DELAY_S, NodeSpec
 from teleop_recorder.capture.bringup.transport import transport_environment
 from teleop_recorder.capture.lifetime import STOP_SIGNALS, STOP_TIMEOUT_S, stop_children
 from teleop_recorder.capture.seams import BRING_UP_VARIABLE
@@ -80,7 +79,7 @@ def launch_description(
     def start(context: Any) -> list[Any]:
         given = Given({name: context.launch_configurations[name] for name in arguments})
         nodes = placed(build(given), given.get("namespace", ""))
-        return _actions(nodes, [_process(node) for node in nodes], _fail)
+        return _actions(nodes, _fail)
 
     declared = [
         DeclareLaunchArgument(name, description=description, default_value=default)
@@ -97,8 +96,7 @@ def _fail(node: NodeSpec, code: int) -> None:
 def run_nodes(nodes: Sequence[NodeSpec]) -> int:
     codes: list[int] = []
     service = LaunchService(noninteractive=True)
-    processes = [_process(node) for node in nodes]
-    actions = _actions(nodes, processes, lambda _, code: codes.append(code if code > 0 else 1))
+    actions = _actions(nodes, lambda _, code: codes.append(code if code > 0 else 1))
     service.include_launch_description(LaunchDescription(actions))
     # launch sees a signal only if Python handles it, and has no answer to a closed terminal.
     caught: list[int] = []
@@ -108,6 +106,7 @@ def run_nodes(nodes: Sequence[NodeSpec]) -> int:
         failed = service.run()
     finally:
         # On SIGTERM it returns at once, while a bag may still be open.
+        processes = (each for each in actions if isinstance(each, ExecuteProcess))
         running = (each.process_details for each in processes if each.return_code is None)
         stop_children(details["pid"] for details in running if details and "pid" in details)
         for number, handler in previous.items():
@@ -115,12 +114,10 @@ def run_nodes(nodes: Sequence[NodeSpec]) -> int:
     return codes[0] if codes else 0 if caught else failed
 
 
-def _actions(
-    nodes: Sequence[NodeSpec], processes: Sequence[Any], failed: Callable[[NodeSpec, int], None]
-) -> list[Any]:
+def _actions(nodes: Sequence[NodeSpec], failed: Callable[[NodeSpec, int], None]) -> list[Any]:
     environment = transport_environment() | {BRING_UP_VARIABLE: "launch_ros"}
     actions = [SetEnvironmentVariable(name, value) for name, value in environment.items()]
-    for node, process in zip(nodes, processes, strict=True):
+    for node in nodes:
 
         def on_exit(event: Any, context: Any, node: NodeSpec = node) -> Any:
             if context.is_shutdown or not node.ends_all(event.returncode):
@@ -129,9 +126,10 @@ def _actions(
                 failed(node, event.returncode)
             return Shutdown(reason=f"{node.name} has ended")
 
+        process = _process(node)
         actions += [
             RegisterEventHandler(OnProcessExit(target_action=process, on_exit=on_exit)),
-            TimerAction(period=LATE_S, actions=[process]) if node.late else process,
+            process,
         ]
     return actions
 

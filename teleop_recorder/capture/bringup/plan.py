@@ -163,7 +163,7 @@ def record_nodes(
         *(operator_nodes(session, token) if buttons else []),
         *arms_nodes(rig, session.rig_path, token),
         *cameras_nodes(rig, session.rig_path),
-        replace(_ours("steward", **session.parameters, session=token), late=True),
+        _ours("steward", **session.parameters, session=token),
         *([console_node(session, token, *console)] if console else []),
     ]
     return placed(nodes, use_sim_time=rig.use_sim_time)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 RESPAWN_DELAY_S = 1.0
-LATE_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,6 @@ class NodeSpec:
     remappings: Mapping[str, str] = field(default_factory=dict)
     respawn: bool = False
     """Start it again when it dies."""
-    late: bool = False
-    """`ready` does not need it, so it leaves the CPU to the others while they start."""
     final: bool = False
     """When it exits, everything else stops."""
 

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from segment_marker.errors import TeleopError
-from teleop_recorder.capture.lifetime import STOP_SIGNALS
+from teleop_recorder.capture.lifetime import STOP_SIGNALS, start_late
 from teleop_recorder.capture.steward.priority import give_way, single_threaded
 
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ def _run(node: "Node", stopping: threading.Event) -> None:
 
 
 if __name__ == "__main__":
+    start_late()
     single_threaded()
     from teleop_recorder.capture.node import run_node
 

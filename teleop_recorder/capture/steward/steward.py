@@ -153,8 +153,9 @@ class Steward:
         self._alert("backlog", None)
         if books.unindexed:
             return
-        ours = Filter(tasks=[desk.task], without_operators=consent.withdrawn(self._launched))
-        entries = books.catalog.entries(ours)
+        agreed = consent.consents(self._launched)
+        entries = books.catalog.entries(Filter(tasks=[desk.task]))
+        entries = [each for each in entries if agreed.get(each.operator)]
         guide = quotas.guide(protocol, desk.task, entries, desk.conditions)
         unchecked = [each for each in entries if not each.gate and each.outcome != "discarded"]
         if not (guide.suggestion or guide.progress):
