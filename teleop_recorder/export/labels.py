@@ -28,7 +28,7 @@ def annotations_of(
 ) -> dict[str, Any]:
     """As they stand after every correction. Preferences concern two episodes, so are elsewhere."""
     return {
-        "outcome": str(timeline.outcome),
+        "outcome": timeline.outcome or "held",
         "staged": timeline.staged,
         "segments": reasoning(timeline, review),
         "failures": [

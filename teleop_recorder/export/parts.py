@@ -32,7 +32,7 @@ def make_parts(
         "rationale": [each["rationale"] for each in segments],
         "grasp": [each["grasp"] for each in segments],
         "failure_cause": labels.cause,
-        "outcome": [str(rows.timeline.outcome)] * len(rows),
+        "outcome": [annotations["outcome"]] * len(rows),
     }
     columns = {
         name: Column(array.dtype.name, names and list(names))
@@ -47,7 +47,7 @@ def make_parts(
         table["next.done"][-1] = True
         np.save(saved := BytesIO(), table)  # Given a path, numpy hides why a write failed.
         path.write_bytes(saved.getbuffer())
-        ends = finishes and span.stop == len(rows) and rows.timeline.outcome != "interrupted"
+        ends = finishes and span.stop == len(rows) and rows.timeline.ended_as != "interrupted"
         part = Part(
             length=len(span),
             facts=facts | {"first_row": span.start, "reaches_end": ends},

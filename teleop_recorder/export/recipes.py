@@ -11,13 +11,10 @@ MIN_ROWS = 2
 
 @dataclass(frozen=True)
 class Recipe:
-    outcomes: frozenset[str] | None
-    """None takes any episode, even one with no outcome."""
+    outcomes: frozenset[str | None]
+    """None is that of an episode that is held for review."""
     cuts: bool
     """Stock trainers ignore masks, so rows that must not be imitated are cut out."""
-
-    def takes(self, outcome: str | None) -> bool:
-        return self.outcomes is None or outcome in self.outcomes
 
     def spans(self, imitate: NDArray[np.bool_], max_rows: int | None) -> list[range]:
         """The runs of rows that each become one episode of the dataset."""
@@ -35,5 +32,5 @@ RECIPES = {
     "imitation": Recipe(frozenset({"success", "recovered"}), cuts=True),
     "pretrain": Recipe(frozenset({"success", "recovered", "failure"}), cuts=False),
     "golden": Recipe(frozenset({"success"}), cuts=True),
-    "all": Recipe(frozenset({"success", "recovered", "failure", "interrupted"}), cuts=False),
+    "all": Recipe(frozenset({"success", "recovered", "failure", "interrupted", None}), cuts=False),
 }

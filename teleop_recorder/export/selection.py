@@ -130,10 +130,10 @@ def _by_consent(campaign: Campaign, chosen: Selection) -> None:
 
 def _by_outcome(chosen: Selection) -> None:
     name = chosen.options.recipe
-    takes = RECIPES[name].takes
+    outcomes = RECIPES[name].outcomes
 
     def objection(each: Entry) -> _Objection:
-        if takes(each.outcome):
+        if each.outcome in outcomes:
             return None
         if each.outcome is None:
             return ("it is held for review", "held") if each.held else ("it has no outcome", "held")

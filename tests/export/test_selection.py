@@ -22,10 +22,10 @@ def label(episode, kind):
 def test_every_episode_left_out_is_named_with_its_reason(campaign, out, recipe):
     good = [add_episode(campaign, seconds=1, outcome=each) for each in ("success", "recovered")]
     others = [add_episode(campaign, seconds=1, outcome=each) for each in ("failure", "interrupted")]
+    held = label(add_episode(campaign, seconds=1), "withdraw")
     gap = {"wrist": made.camera(drop=((0.3, 0.7),))}
     why = {
         label(add_episode(campaign, seconds=1), "discard").id: "discarded",
-        label(add_episode(campaign, seconds=1), "withdraw").id: "held for review",
         add_episode(campaign, seconds=1, operator="op2").id: "op2 has withdrawn consent",
         add_episode(campaign, seconds=1, operator="op3").id: "teleop consent grant",
         add_episode(campaign, seconds=1, streams=gap).id: "wrist",
@@ -35,11 +35,13 @@ def test_every_episode_left_out_is_named_with_its_reason(campaign, out, recipe):
     why[recording.id] = "still being recorded"
     if recipe == "imitation":
         why |= {each.id: f"outcome is {each.timeline.outcome}" for each in others}
+        why[held.id] = "held for review"
     consent.withdraw(campaign, "op2")
 
     summary = export(campaign, out, Options(recipe=recipe))
 
-    assert released(out) == [each.id for each in good + others if each.id not in why]
+    assert released(out) == [each.id for each in [*good, *others, held] if each.id not in why]
+    assert readers.facts(out)[-1]["outcome"] == ("held" if recipe == "all" else "recovered")
     assert [each.id for each in summary.left_out] == sorted(why)
     for each in summary.left_out:
         assert why[each.id] in each.reason
