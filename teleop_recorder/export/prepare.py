@@ -93,7 +93,7 @@ def prepare(job: Job) -> Prepared | LeftOut:
 
 def _prepare(job: Job, rows: Rows, episode: Episode) -> Prepared:
     form, recipe = format_named(job.options.format), job.recipe
-    if not recipe.takes(rows.timeline.outcome):
+    if rows.timeline.outcome not in recipe.outcomes:
         raise TeleopError("its outcome was changed during the export")
     max_rows = int(form.max_seconds * rows.fps) if form.max_seconds else None
     if not (spans := recipe.spans(imitate(rows), max_rows)):
