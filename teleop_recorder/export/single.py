@@ -9,11 +9,11 @@ from teleop_recorder.export.cache import Cache
 from teleop_recorder.export.grouping import group
 from teleop_recorder.export.options import Options, checked
 from teleop_recorder.export.prepare import Job, Prepared, prepare
-from teleop_recorder.export.recipes import Recipe
+from teleop_recorder.export.recipes import RECIPES, Recipe
 from teleop_recorder.export.staging import Staging, refuse_existing
 from teleop_recorder.workers.pool import Inline
 
-_EVERY_ROW = Recipe(None, cuts=False)
+_EVERY_ROW = Recipe(RECIPES["all"].outcomes | {"discarded"}, cuts=False)
 
 
 def export_episode(
