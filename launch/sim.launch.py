@@ -13,13 +13,15 @@ ARGUMENTS = {
     "episodes": ("Episodes for the scripted operator to record; 0 presses no button.", "0"),
     "seed": ("Seeds the scenes, the motion, the noise and the drops.", "0"),
     "faults": (f"Drops, latency, drift and freezes, separated by commas: {SYNTAX}.", ""),
+    "fps": ("The cameras' rate: 30, or 15 or 10, which slow every stream alike.", "30"),
     "truth": ("A new file for the ground truth, as JSON.", ""),
 }
 
 
 def nodes(given: Given) -> list[NodeSpec]:
     truth = Path(given["truth"]) if given["truth"] else None
-    return sim_nodes(given.whole("episodes"), given.whole("seed"), given["faults"], truth)
+    episodes, seed, fps = map(given.whole, ("episodes", "seed", "fps"))
+    return sim_nodes(episodes, seed, given["faults"], truth, fps)
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -14,6 +14,7 @@ from teleop_recorder.cli.options import CampaignFolder, ConsoleHost, ConsolePort
 from teleop_recorder.cli.show import print_timeline
 
 _FAULT = "Inject a fault: wrist:latency=80, head:drop=0.1, head:drift=75 or wrist:freeze@2-3."
+_FPS = "The cameras' rate: 30, 15 or 10. By default, the highest that this machine can render."
 _SEED = "Seeds the scenes and motion. By default, the number of episodes in the campaign."
 
 
@@ -29,6 +30,7 @@ def demo(
     truth: Annotated[
         Path | None, Option(metavar="FILE", help="Write the ground truth there, as JSON.")
     ] = None,
+    fps: Annotated[int | None, Option(metavar="N", help=_FPS)] = None,
 ) -> None:
     """Record a simulated robot and a scripted operator on a private domain; check and export."""
     import shlex
@@ -39,16 +41,21 @@ def demo(
     from teleop_recorder.capture.bringup.transport import private_domain
     from teleop_recorder.sim.bringup import sim_nodes
     from teleop_recorder.sim.demo import demo_session
+    from teleop_recorder.sim.optics import RATES
+    from teleop_recorder.sim.pace import measured_fps
 
     faults = ",".join(fault or ())
     # Bad options are refused before anything is made.
-    sim_nodes(episodes, seed or 0, faults, truth)
+    sim_nodes(episodes, seed or 0, faults, truth, RATES[0] if fps is None else fps)
     require_ros()
+    if not fps and (fps := measured_fps()) < RATES[0]:
+        print(f"The simulated rig runs at {fps} fps, which this machine can keep up.", flush=True)
     with TemporaryDirectory() as scratch, private_domain() as environment:
-        session = demo_session(campaign, Path(scratch), screen=not no_panel)
+        session = demo_session(campaign, Path(scratch), not no_panel, fps)
         console = None if no_console else (console_host, console_port)
         earlier = {each.id for each in session.campaign.episodes()}
-        simulation = sim_nodes(episodes, len(earlier) if seed is None else seed, faults, truth)
+        seed = len(earlier) if seed is None else seed
+        simulation = sim_nodes(episodes, seed, faults, truth, fps)
         code = run([*record_nodes(session, console=console), *simulation], environment)
     new = [each for each in session.campaign.episodes() if each.id not in earlier]
     for episode in new:

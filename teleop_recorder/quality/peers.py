@@ -5,6 +5,7 @@ in whatever order episodes are checked.
 """
 
 from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from hashlib import blake2b
 
@@ -46,15 +47,16 @@ class Relations:
 
     def __init__(self, entries: Iterable[Entry], count: int) -> None:
         self._count = count
-        self._groups: dict[Hashable, _Line] = {}
-        self._began: dict[Hashable, _Line] = {}
+        self._groups: dict[Hashable, _Line] = defaultdict(_Line)
+        self._began: dict[Hashable, _Line] = defaultdict(_Line)
+        entries = list(entries)
+        together = Counter(each.began_ns for each in entries)
         for entry in sorted(filter(_stands, entries), key=lambda each: each.id):
             text = f"{entry.id}/{entry.signature}".encode(errors="replace")
             digest = int.from_bytes(blake2b(text, digest_size=8).digest(), "little")
-            for lines, key in ((self._groups, _peer_group(entry)), (self._began, entry.began_ns)):
-                if (line := lines.get(key)) is None:
-                    line = lines[key] = _Line()
-                line.add(entry, digest)
+            self._groups[_peer_group(entry)].add(entry, digest)
+            if together[entry.began_ns] > 1:
+                self._began[entry.began_ns].add(entry, digest)
 
     def peers(self, entry: Entry) -> list[Entry]:
         line, first, last = self._window(entry)

@@ -17,7 +17,7 @@ def tidy(findings: Iterable[Finding], limits: Quality) -> tuple[Finding, ...]:
         if (grade := limits.grade(each.check)) != "off":
             graded = replace(each, severity=grade) if grade else each
             kinds.setdefault((each.check, each.stream), []).append(graded)
-    return in_order(each for kind in kinds.values() for each in _capped(_merged(kind)))
+    return in_order(each for kind in kinds.values() for each in _capped(_grouped(kind)))
 
 
 def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -27,8 +27,8 @@ def in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     )
 
 
-def _merged(kind: list[Finding]) -> list[Finding]:
-    """Neighbours become one, in the words of the longest."""
+def _grouped(kind: list[Finding]) -> list[list[Finding]]:
+    """Neighbours, which become one finding."""
     groups: list[list[Finding]] = []
     reach_ns = 0
     for each in in_order(dict.fromkeys(kind)):
@@ -39,14 +39,14 @@ def _merged(kind: list[Finding]) -> list[Finding]:
         else:
             groups.append([each])
             reach_ns = each.end_ns or 0
-    return [_as_one(sorted(group, key=_weight)) for group in groups]
+    return groups
 
 
-def _capped(kind: list[Finding]) -> list[Finding]:
+def _capped(groups: list[list[Finding]]) -> list[Finding]:
     """The longest stand as they are, and one more bounds the rest."""
-    kind = sorted(kind, key=_weight)
-    kept, rest = kind[: MOST_OF_A_KIND - 1], kind[MOST_OF_A_KIND - 1 :]
-    return [*kept, _as_one(rest)] if rest else kept
+    groups = sorted(groups, key=lambda group: _weight(_as_one(group)))
+    rest = [each for group in groups[MOST_OF_A_KIND - 1 :] for each in group]
+    return [_as_one(group) for group in (*groups[: MOST_OF_A_KIND - 1], rest) if group]
 
 
 def _weight(finding: Finding) -> tuple[bool, int]:
@@ -55,7 +55,8 @@ def _weight(finding: Finding) -> tuple[bool, int]:
 
 
 def _as_one(group: list[Finding]) -> Finding:
-    first = group[0]
+    """In the words of the longest."""
+    first = min(group, key=_weight)
     if len(group) == 1:
         return first
     return replace(

@@ -6,13 +6,18 @@ from pathlib import Path
 from segment_marker.errors import TeleopError
 from teleop_recorder.capture.bringup.spec import NodeSpec
 from teleop_recorder.sim.faults import parse_faults
+from teleop_recorder.sim.optics import RATES
 
 MAX_EPISODES = 10_000
 MAX_SEED = 2**31 - 1
 
 
 def sim_nodes(
-    episodes: int = 0, seed: int = 0, faults: str = "", truth: Path | None = None
+    episodes: int = 0,
+    seed: int = 0,
+    faults: str = "",
+    truth: Path | None = None,
+    fps: int = RATES[0],
 ) -> list[NodeSpec]:
     """With `episodes`, the scripted operator records that many and then ends everything.
 
@@ -22,6 +27,8 @@ def sim_nodes(
     for name, value, most in (("episodes", episodes, MAX_EPISODES), ("seed", seed, MAX_SEED)):
         if not 0 <= value <= most:
             raise TeleopError(f"{name} should be from 0 to {most}, not {value}")
+    if fps not in RATES:
+        raise TeleopError(f"fps should be one of {', '.join(map(str, RATES))}, not {fps}")
     if truth:
         truth = truth.expanduser().absolute()
         if os.path.lexists(truth):
@@ -36,7 +43,7 @@ def sim_nodes(
         return NodeSpec(f"sim_{name}", module=module, parameters=parameters, final=True)
 
     return [
-        node("robot"),
-        node("cameras"),
+        node("robot", fps=fps),
+        node("cameras", fps=fps),
         node("operator", episodes=episodes, truth=str(truth or "")),
     ]

@@ -14,15 +14,17 @@ from teleop_recorder.config.files import load
 from teleop_recorder.config.protocol import Protocol
 from teleop_recorder.config.shipped import shipped
 from teleop_recorder.sim.kinematics import FRAMES
-from teleop_recorder.sim.optics import rig_path
+from teleop_recorder.sim.optics import RATES, rig_path
 
 OPERATOR = "scripted"
 TASK = "cube_to_bowl"
 
 
-def demo_session(root: Path, scratch: Path, screen: bool) -> Session:
+def demo_session(root: Path, scratch: Path, screen: bool, fps: int) -> Session:
     campaign = demo_campaign(root)
-    return Session.load(campaign.root, _rig(scratch), TASK, OPERATOR, ["object=red cube"], screen)
+    return Session.load(
+        campaign.root, _rig(scratch, fps), TASK, OPERATOR, ["object=red cube"], screen
+    )
 
 
 def demo_campaign(root: Path) -> Campaign:
@@ -47,14 +49,15 @@ def demo_campaign(root: Path) -> Campaign:
     return campaign
 
 
-def _rig(scratch: Path) -> Path:
+def _rig(scratch: Path, fps: int) -> Path:
     """The shipped rig, with its poses looked up through tf2_ros where there is one."""
-    if not frames_library():
-        return rig_path()
-    rig = yaml.safe_load(rig_path().read_text())
-    wrist = rig["cameras"]["wrist"]
-    wrist["pose"] = f"tf:{wrist['frame']}"
-    rig["arms"]["main"]["pose"] = f"tf:{FRAMES[-1]}"
+    rig = yaml.safe_load(rig_path().read_text()) | {"fps": fps}
+    for sensor in rig["sensors"].values():
+        sensor["rate"] *= fps / RATES[0]
+    if frames_library():
+        wrist = rig["cameras"]["wrist"]
+        wrist["pose"] = f"tf:{wrist['frame']}"
+        rig["arms"]["main"]["pose"] = f"tf:{FRAMES[-1]}"
     path = scratch / "sim.yaml"
     path.write_text(yaml.safe_dump(rig, sort_keys=False))
     return path

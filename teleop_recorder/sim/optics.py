@@ -12,6 +12,8 @@ from teleop_recorder.config.shipped import shipped
 from teleop_recorder.sim.kinematics import BASE_FRAME, Array, base_from_tool
 
 WIDTH, HEIGHT = 480, 360
+RATES = (30, 15, 10)
+"""Frames a second: the shipped rig's, and those left by taking every second or third."""
 _FOCAL_PX = {"wrist": 300.0, "egocentric": 420.0, "overhead": 520.0}
 _PHASE = {"wrist": 0.0, "egocentric": 0.37, "overhead": 0.71}
 # No two free-running cameras have quite the same rate, so their phases wander.

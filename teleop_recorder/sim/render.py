@@ -15,7 +15,7 @@ _SIZE = (WIDTH, HEIGHT)
 _NEAR_M = 0.008
 _SHIFT = 6
 """OpenCV takes vertices in fixed point, here 1/64 pixel."""
-_SUPERSAMPLE = 2
+SUPERSAMPLE = 2
 _SHADOW_SCALE = 0.5
 _NOISE_ROWS = 512
 _ONTO_TABLE = np.eye(4) - np.outer([*LIGHT / LIGHT[2], 0], [0, 0, 1, 0])
@@ -44,7 +44,7 @@ class View:
         distance[self._mesh.underneath] = np.inf
         self._faces = seen[np.argsort(-distance[seen], kind="stable")]
 
-    def colour(self, seed: int = 0) -> np.ndarray:
+    def colour(self, seed: int = 0, supersample: int = SUPERSAMPLE) -> np.ndarray:
         """BGR, with sensor noise that depends only on the seed and the instant."""
         if self._camera.on_tool:
             image = _backdrop(self._pixel_from_base, 1)
@@ -52,9 +52,9 @@ class View:
             image = _fixed_backdrop(self._camera)
         image = cv2.multiply(image, self._daylight(), scale=1 / 255)
         image = cv2.resize(
-            image, None, fx=_SUPERSAMPLE, fy=_SUPERSAMPLE, interpolation=cv2.INTER_NEAREST
+            image, None, fx=supersample, fy=supersample, interpolation=cv2.INTER_NEAREST
         )
-        vertices, spans = _fixed_point(self._projected, _SUPERSAMPLE), self._mesh.spans
+        vertices, spans = _fixed_point(self._projected, supersample), self._mesh.spans
         for face, colour in zip(self._faces.tolist(), self._shades().tolist(), strict=True):
             cv2.fillConvexPoly(image, vertices[spans[face]], colour, cv2.LINE_AA, _SHIFT)
         image = cv2.resize(image, _SIZE, interpolation=cv2.INTER_AREA)
@@ -76,6 +76,13 @@ class View:
             cv2.fillConvexPoly(planes, vertices[spans[face]], slope, cv2.LINE_8, _SHIFT)
         per_mm = cv2.transform(cv2.multiply(planes, _pixels(1)), np.full((1, 3), 1e-3))
         return cv2.divide(np.ones_like(per_mm), per_mm, dtype=cv2.CV_16U)
+
+    def jpeg(self, seed: int, supersample: int = SUPERSAMPLE) -> bytes:
+        pixels = self.colour(seed, supersample)
+        return cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, 85))[1].tobytes()
+
+    def depth_png(self) -> bytes:
+        return cv2.imencode(".png", self.depth())[1].tobytes()
 
     def _shades(self) -> Array:
         normals, to_eye = self._normals[self._faces, :3], self._to_eye[self._faces, :3]

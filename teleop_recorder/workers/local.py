@@ -45,8 +45,11 @@ class LocalPool(Pool):
 
 def _start_worker(stop: Connection) -> None:
     import cv2
+    from threadpoolctl import threadpool_limits
 
-    cv2.setNumThreads(0)  # The pool already fills the cores.
+    # The pool already fills the cores.
+    cv2.setNumThreads(0)
+    threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     parent = multiprocessing.parent_process()
 

@@ -13,7 +13,7 @@ from teleop_recorder.quality.finding import verdict_of
 from tests.quality import good
 from tests.quality.good import during, findings, kind, only, seconds
 from tests.support import synthetic as s
-from tests.support.synthetic import START_NS, camera, joints, ns
+from tests.support.synthetic import START_NS, camera, joints, ns, poses
 
 
 @pytest.fixture
@@ -254,3 +254,11 @@ def test_what_alignment_refuses_fails(tmp_path_factory, stream, at, length, step
         assert verdict_of(found) == "fail"
     else:
         assert verdict_of(found) != "fail" or step
+
+
+@pytest.mark.parametrize(("pose", "checks"), [("/pose", ["timing.delay"]), ("tf:tool", [])])
+def test_a_pose_that_is_looked_up_may_come_late(tmp_path, pose, checks):
+    rig = good.RIG | {"arms": {"main": good.RIG["arms"]["main"] | {"pose": pose}}}
+    streams = {"main.pose": poses(delay=0.2)}
+    episode = good.add(good.new_campaign(tmp_path / "posed"), rig=rig, streams=streams)
+    assert [each.check for each in good.findings(episode) if "timing" in each.check] == checks

@@ -10,6 +10,7 @@ from teleop_recorder.campaign import consent
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.capture.seams import frames_library
 from teleop_recorder.sim.demo import demo_campaign
+from teleop_recorder.sim.pace import affordable_fps
 from teleop_recorder.sim.truth import Truth
 from tests.support.process import teleop
 
@@ -91,8 +92,22 @@ def test_a_demo_campaign_that_people_record_in_is_a_real_one(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [("--fault", "wrist:drop=7"), ("--seed", -1), ("--episodes", 0), ("--truth", ".")]
+    "options",
+    [
+        ("--fault", "wrist:drop=7"),
+        ("--seed", -1),
+        ("--episodes", 0),
+        ("--fps", 20),
+        ("--truth", "."),
+    ],
 )
 def test_bad_options_make_nothing(tmp_path, options):
     teleop("demo", *options, code=2, cwd=tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("frame_s", "cores", "fps"), [(0.015, 2, 30), (0.025, 2, 15), (0.045, 2, 10), (0.045, 8, 15)]
+)
+def test_a_slow_machine_gets_fewer_frames(frame_s, cores, fps):
+    assert affordable_fps(frame_s, cores) == fps

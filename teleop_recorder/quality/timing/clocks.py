@@ -31,7 +31,9 @@ class _Delays:
     def of(cls, subject: Subject, track: Track) -> "_Delays | None":
         planned = track.numbers and track.numbers.is_trajectory
         chosen = subject.within(track) & (track.stamps_ns != 0)
-        if track.clock == "receive" or planned or not chosen.any():
+        # A `tf:` pose takes its stamp from a matched set, and so comes well after it.
+        looked_up = track.stream.name in (f"{name}.pose" for name in subject.rig.tf_poses())
+        if track.clock == "receive" or planned or looked_up or not chosen.any():
             return None
         times_ns, delays_ns = track.times_ns[chosen], (track.received_ns - track.times_ns)[chosen]
         # A held command is old with nothing amiss, so of those only the freshest counts.

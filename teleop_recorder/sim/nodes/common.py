@@ -13,6 +13,7 @@ from std_msgs.msg import Header
 from teleop_recorder.capture.node import parameter
 from teleop_recorder.sim.faults import SYNTAX, Fault, parse_faults
 from teleop_recorder.sim.hand import MEMORY_NS
+from teleop_recorder.sim.optics import RATES
 from teleop_recorder.sim.world import TICK_NS, Cube, World
 
 TICK_TOPIC = "sim/world"
@@ -51,6 +52,11 @@ def seed_and_faults(node: Node) -> tuple[int, list[Fault]]:
     seed = parameter(node, "seed", 0, "Seeds the scenes, the motion, the noise and the drops.")
     faults = parameter(node, "faults", "", f"Faults to inject, separated by commas: {SYNTAX}.")
     return seed, parse_faults(faults)
+
+
+def slowness(node: Node) -> int:
+    """How many times less often than in the shipped rig every stream is published."""
+    return RATES[0] // parameter(node, "fps", RATES[0], f"The cameras' rate, one of {RATES}.")
 
 
 def relative(topic: str | None) -> str:

@@ -48,6 +48,7 @@ class Robot:
         self._seed, faults = common.seed_and_faults(node)
         self._injector = Injector(faults, self._seed, epoch_ns)
         self._history = History(World(epoch_ns), common.KEPT_TICKS)
+        self._tick_ns = TICK_NS * common.slowness(node)
         self._hand = Hand()
         self._placed = self._hand.placed
         self._command = self._history.latest.command
@@ -82,12 +83,13 @@ class Robot:
         history = self._history
         if abs(now_ns - history.latest.at_ns) > _CATCH_UP_NS:
             history.ticks = [replace(history.latest, at_ns=now_ns)]
-        while (at_ns := history.latest.at_ns + TICK_NS) <= now_ns:
+        while (at_ns := history.latest.at_ns + self._tick_ns) <= now_ns:
             world = advance(history.latest, at_ns)
             if (placed := self._hand.placed) and placed != self._placed:
                 world, self._placed = replace(world, cube=cube_on_table(*placed[1:])), placed
             # A tick made late must not obey a command that was sent after its time.
-            history.add(world.commanded(self._command) if now_ns - at_ns < TICK_NS else world)
+            in_time = now_ns - at_ns < self._tick_ns
+            history.add(world.commanded(self._command) if in_time else world)
             self._publish(history.latest)
         return at_ns
 
