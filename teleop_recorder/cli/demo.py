@@ -48,8 +48,8 @@ def demo(
     # Bad options are refused before anything is made.
     sim_nodes(episodes, seed or 0, faults, truth, RATES[0] if fps is None else fps)
     require_ros()
-    if not fps and (fps := measured_fps()) < RATES[0]:
-        print(f"The simulated rig runs at {fps} fps, which this machine can keep up.", flush=True)
+    if (fps := fps or measured_fps()) < RATES[0]:
+        print(f"The simulated rig is slowed to {fps} fps; --fps changes that.", flush=True)
     with TemporaryDirectory() as scratch, private_domain() as environment:
         session = demo_session(campaign, Path(scratch), not no_panel, fps)
         console = None if no_console else (console_host, console_port)
