@@ -190,7 +190,9 @@ class McapLayout:
             listed = _CHANNEL_OFFSET.iter_unpack(body[_CHUNK_INDEX.size : after])
             if any(key in wanted for key, _ in listed):
                 index_size = int.from_bytes(body[after : after + 8], "little")
-                spans.append((start, start + length + index_size))
+                if (end := start + length + index_size) > self._end:
+                    raise ValueError("its index of chunks points past its end")
+                spans.append((start, end))
         return sorted(spans)
 
     def _walk(self, at: int, end: int) -> Iterator[tuple[Block, Entries]]:
