@@ -7,6 +7,7 @@ The rig's drivers are running already. The launch files need a full ROS 2.
 
 import argparse
 import shutil
+import signal
 import statistics
 import sys
 import time
@@ -85,6 +86,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--only", default="", metavar="WORD")
+    # A shell ignores Ctrl-C in background jobs, and `ros2 launch` would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     given, rows = parser.parse_args(), {}
     for load in LOADS * given.repeats:
         for name, seconds in measure(load, given.only):
