@@ -13,11 +13,28 @@ STOP_TIMEOUT_S = 10.0
 """Before each harder signal. Closing a long bag on a slow disk takes seconds."""
 
 _PR_SET_PDEATHSIG = 1
+_LAUNCHER_VARIABLE = "TELEOP_LAUNCHER_PID"
+
+
+def launcher_environment() -> dict[str, str]:
+    """What a launcher adds to its children's environment, for `end_with_parent`."""
+    return {_LAUNCHER_VARIABLE: str(os.getpid())}
 
 
 def end_with_parent() -> None:
     """A launcher that is killed must not leave a node behind, least of all one that drives."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    # The kernel says nothing of a launcher that died while this process was importing.
+    if (launcher := os.environ.get(_LAUNCHER_VARIABLE)) and _has_ended(int(launcher)):
+        signal.raise_signal(signal.SIGTERM)
+
+
+def _has_ended(pid: int) -> bool:
+    try:
+        with os.fdopen(os.pidfd_open(pid), "rb", buffering=0) as handle:
+            return bool(select([handle], [], [], 0)[0])
+    except ProcessLookupError:
+        return True
 
 
 def start_late() -> None:

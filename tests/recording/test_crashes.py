@@ -4,28 +4,17 @@ import os
 import signal
 import subprocess
 
-import psutil
 import pytest
 
 pytest.importorskip("rclpy")
 
-from tests.support.process import teleop, wait_until
+from tests.support.process import alive, teleop, wait_until
 from tests.support.studio import STATE, WRIST, assert_whole, frame, joints, json_of, read_bag, show
 
 pytestmark = pytest.mark.ros
 SECOND = 10**9
 TASK = {"task": "cube_to_bowl"}
 OBJECT = "--condition", "object=sponge"
-
-
-def alive(processes):
-    def lives(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return [each for each in processes if lives(each)]
 
 
 def test_a_killed_recorder_comes_back_and_recovers_its_episode(studio):

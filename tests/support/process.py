@@ -24,6 +24,16 @@ def wait_until(condition, what="the condition", timeout=30.0):
     return result
 
 
+def alive(processes):
+    def lives(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return [each for each in processes if lives(each)]
+
+
 def teleop(*arguments, code=0, **options):
     """Run a `teleop` command to its end, and check its exit code."""
     argv = [TELEOP, *map(str, arguments)]

@@ -13,7 +13,12 @@ from segment_marker.errors import TeleopError
 from teleop_recorder.capture.bringup import guard
 from teleop_recorder.capture.bringup.spec import RESPAWN_DELAY_S, NodeSpec
 from teleop_recorder.capture.bringup.transport import transport_environment
-from teleop_recorder.capture.lifetime import STOP_SIGNALS, end_with_parent, stop_children
+from teleop_recorder.capture.lifetime import (
+    STOP_SIGNALS,
+    end_with_parent,
+    launcher_environment,
+    stop_children,
+)
 from teleop_recorder.capture.seams import BRING_UP_VARIABLE
 
 _WATCHED = {*STOP_SIGNALS, signal.SIGCHLD}
@@ -23,7 +28,8 @@ def run_nodes(nodes: Sequence[NodeSpec]) -> int:
     for node in nodes:
         if not shutil.which(program := node.argv()[0]):
             raise TeleopError(f"{node.name}: cannot start {program!r}, which is not on PATH")
-    environment = os.environ | transport_environment() | {BRING_UP_VARIABLE: "child processes"}
+    environment = os.environ | transport_environment() | launcher_environment()
+    environment[BRING_UP_VARIABLE] = "child processes"
     wake, notify = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     previous = {number: signal.signal(number, lambda *_: None) for number in _WATCHED}
     signal.set_wakeup_fd(notify)

@@ -7,7 +7,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from contextlib import suppress
 
 from teleop_recorder.capture.lifetime import STOP_SIGNALS, STOP_TIMEOUT_S, end_with_parent
@@ -16,10 +15,18 @@ PREFIX = (sys.executable, "-m", "teleop_recorder.capture.bringup.guard")
 
 
 def guard(argv: list[str]) -> int:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # an ignored one would be inherited
+    # Waited for and not handled: a dying launcher signals once for each of its threads.
+    awaited = {*STOP_SIGNALS, signal.SIGCHLD}
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
     end_with_parent()
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # an ignored one would be inherited
+
+    def prepare() -> None:
+        end_with_parent()
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
     try:
-        child = subprocess.Popen(argv, start_new_session=True, preexec_fn=end_with_parent)
+        child = subprocess.Popen(argv, start_new_session=True, preexec_fn=prepare)
     except OSError as error:
         print(f"error: cannot start {argv[0]}: {error.strerror}", file=sys.stderr)
         return 127
@@ -28,20 +35,15 @@ def guard(argv: list[str]) -> int:
         with suppress(ProcessLookupError):
             os.killpg(child.pid, number)
 
-    last_resort = threading.Timer(STOP_TIMEOUT_S / 2, signal_all, [signal.SIGKILL])
-    last_resort.daemon = True
-
-    def stop(*_: object) -> None:
-        # Once: a second Ctrl-C makes many programs skip their clean-up.
-        for number in STOP_SIGNALS:
-            signal.signal(number, signal.SIG_IGN)
-        signal_all(signal.SIGINT)
-        last_resort.start()
-
-    for number in STOP_SIGNALS:
-        signal.signal(number, stop)
-    code = child.wait()
+    while child.poll() is None:
+        if signal.sigwait(awaited) in STOP_SIGNALS:
+            # Once: a second Ctrl-C makes many programs skip their clean-up.
+            signal_all(signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(STOP_TIMEOUT_S / 2)
+            break
     signal_all(signal.SIGKILL)
+    code = child.wait()
     return code if code >= 0 else 128 - code
 
 

@@ -26,7 +26,12 @@ from teleop_recorder.capture.bringup import guard
 from teleop_recorder.capture.bringup.plan import placed
 from teleop_recorder.capture.bringup.spec import RESPAWN_DELAY_S, NodeSpec
 from teleop_recorder.capture.bringup.transport import transport_environment
-from teleop_recorder.capture.lifetime import STOP_SIGNALS, STOP_TIMEOUT_S, stop_children
+from teleop_recorder.capture.lifetime import (
+    STOP_SIGNALS,
+    STOP_TIMEOUT_S,
+    launcher_environment,
+    stop_children,
+)
 from teleop_recorder.capture.seams import BRING_UP_VARIABLE
 from teleop_recorder.config.rig import Rig, load_rig
 
@@ -137,6 +142,7 @@ def _actions(nodes: Sequence[NodeSpec], failed: Callable[[NodeSpec, int], None])
 def _process(node: NodeSpec) -> Any:
     options = {
         "output": "screen",
+        "additional_env": launcher_environment(),
         "respawn": node.respawn,
         "respawn_delay": RESPAWN_DELAY_S,
         "sigterm_timeout": str(STOP_TIMEOUT_S),
