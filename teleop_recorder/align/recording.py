@@ -76,8 +76,12 @@ def reader_for(rig: Rig, stream: Stream) -> NumberReader | ImageReader:
 
 
 class TrackBuilder:
-    def __init__(self, stream: Stream, reader: NumberReader | ImageReader) -> None:
-        self.stream = stream
+    def __init__(
+        self, stream: Stream, reader: NumberReader | ImageReader, latency_ns: int | None = None
+    ) -> None:
+        """`latency_ns` is taken off in place of the one that `stream` states."""
+        self.stream = stream if latency_ns is None else replace(stream, latency_ns=latency_ns)
+        self._stated_latency_ns = stream.latency_ns
         self.log_ns: list[Times] = []
         self._reader = reader
         self._stamps_ns: list[Times] = []
@@ -94,6 +98,7 @@ class TrackBuilder:
         stamps, log_ns = np.concatenate(self._stamps_ns), np.concatenate(self.log_ns)
         track = Track(self.stream, next(iter(self._types)), stamps, log_ns)
         track.stamps_run = all(self._types.values())
+        track.stated_latency_ns = self._stated_latency_ns
         if isinstance(self._reader, NumberReader):
             track.numbers, track.problems = self._reader.finish(), self._reader.problems
             return track
@@ -133,9 +138,9 @@ def load_recording(
             standing[topic] = []
         if stream.role not in roles:
             continue
-        latency_ns = latencies.get(stream.name, record.latency_ns if record else stream.latency_ns)
-        recorded = replace(stream, topic=topic, latency_ns=latency_ns)
-        builders[stream.name] = builder = TrackBuilder(recorded, reader_for(rig, stream))
+        recorded = replace(stream, topic=topic, latency_ns=(record or stream).latency_ns)
+        builder = TrackBuilder(recorded, reader_for(rig, stream), latencies.get(stream.name))
+        builders[stream.name] = builder
         for each in filter(None, (topic, record.compressed_topic if record else None)):
             by_topic.setdefault(each, []).append(builder)
 

@@ -112,9 +112,9 @@ def _take_stamps(track: Track, stamps: Times, received: Times) -> None:
         times, track.drift_ppm = fit.without_drift(times), fit.drift_ppm
         track.clock_note = f"its clock drifts by {fit.drift_ppm:.0f} ppm"
         # Drift that built up before the episode shows as a delay that no transport could have.
-        if not fit.offset_ns + max(track.stream.latency_ns, 0) > -5 * MS or (
-            fit.offset_ns > _LONGEST_DELAY_NS + max(-track.stream.latency_ns, 0)
-        ):
+        # A saved latency was measured on the times that this gives, so it must have no say.
+        stated_ns = track.stated_latency_ns
+        if not -5 * MS - max(stated_ns, 0) < fit.offset_ns <= _LONGEST_DELAY_NS - min(stated_ns, 0):
             times, track.clock = times + fit.offset_ns, "mapped"
             track.clock_note += f" and is {abs(fit.offset_ns) / MS:.0f} ms out"
     track.times_ns = np.where(track.stamps_ns == 0, track.received_ns, times)

@@ -32,6 +32,8 @@ class Track:
     drift_ppm: float = 0
     stamps_run: bool = False
     """Its stamps follow some clock, whether or not they are used."""
+    stated_latency_ns: int = 0
+    """The header's. `stream.latency_ns` is what is taken off, which may be a saved one."""
 
     def __post_init__(self) -> None:
         self.times_ns = self.received_ns

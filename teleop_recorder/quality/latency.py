@@ -37,11 +37,14 @@ class _Looks:
     def _meter(self) -> Meter:
         return Meter(self._subject.recording)
 
-    def at(self, camera: str, look: str, effort: Effort) -> Estimate:
+    def at(self, track: Track, look: str, effort: Effort) -> Estimate:
+        camera = track.stream.name
+
         def compute() -> Arrays:
             return {"json": np.array(json.dumps(asdict(self._meter.camera(camera, effort))))}
 
-        kept = self._subject.remember(f"latency.{look}.{camera}", compute)
+        # Clocks are judged on the time that is kept, so a trim can move a camera to another.
+        kept = self._subject.remember(f"latency.{look}.{camera}.{track.clock}", compute)
         return Estimate(**json.loads(str(kept["json"])))
 
 
@@ -50,13 +53,13 @@ def _judge(subject: Subject, track: Track, looks: _Looks, saved: bool) -> Iterat
     limits, seconds = subject.limits.latency, float(np.ptp(track.received_ns)) / 1e9
     fail_ms = limits.fail_ms or max(1e3 / subject.rig.fps, _SHORTEST_FAIL_MS)
     warn_ms = min(limits.warn_ms, fail_ms)
-    found = looks.at(name, "glance", glance(seconds))
+    found = looks.at(track, "glance", glance(seconds))
     rough_ms = found.guess_ms if found.lag_ms is None else found.lag_ms
     if not found.drift_ppm and (rough_ms is None or abs(rough_ms - applied_ms) <= warn_ms):
         return
     # Every episode of an uncalibrated rig comes this far, and must stay cheap.
     if saved or _surely_out_ms(found, applied_ms) <= 2 * warn_ms:
-        found = looks.at(name, "closer", CLOSER)
+        found = looks.at(track, "closer", CLOSER)
     if (drift_ms := found.drift_ms(seconds)) > warn_ms:
         text = f"its pictures drift against the arm by {drift_ms:.0f} ms over the episode"
         advice = "Look for a queue that fills in its driver, or a clock that is not synchronised."

@@ -7,10 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from teleop_recorder.align.latency.measure import Meter, measure
+from teleop_recorder.align.recording import load_recording
+from teleop_recorder.campaign.annotations import annotate
+from teleop_recorder.campaign.edits import Trim
 from teleop_recorder.campaign.latency import save_calibration
 from teleop_recorder.config.quality import Quality
 from teleop_recorder.quality import gate, latency
 from teleop_recorder.quality.subject import Subject
+from teleop_recorder.web.review.opening import read_until
 from tests.latency import scenes
 from tests.latency.test_saved import saved
 from tests.support import synthetic as s
@@ -100,3 +104,24 @@ def test_saving_changes_the_verdict_without_measuring_again(campaign, monkeypatc
     (report,) = gate.check(campaign)
     assert not said(report.findings)
     assert report.verdict != "fail"
+
+
+def ahead_and_drifting(at_ns):
+    return at_ns + 50_000_000 + (at_ns - s.START_NS) // 10_000
+
+
+def test_saving_leaves_a_drifting_camera_on_the_clock_that_it_was_measured_on(campaign):
+    episode = scenes.add(campaign, 80, seconds=8, stamp=ahead_and_drifting)
+    measured_ms = measure(episode).cameras["wrist"].lag_ms
+    save_calibration(campaign.root, saved(round(measured_ms), episode.id))
+    for recording in (load_recording(episode), read_until(episode, ["camera"])):
+        assert recording.tracks["wrist"].clock == "mapped"
+    assert measure(episode).cameras["wrist"].lag_ms == pytest.approx(measured_ms, abs=0.1)
+
+
+def test_a_trim_that_changes_a_cameras_clock_has_it_measured_again(campaign):
+    episode = scenes.add(campaign, 80, seconds=8, stamp=ahead_and_drifting)
+    gate.check(campaign)
+    annotate(episode, Trim(end_ns=episode.timeline.start_ns + s.ns(1.5)), "rev1")
+    assert load_recording(episode.again()).tracks["wrist"].clock == "stamp"
+    assert gate.check(campaign)[0].findings == gate.check(campaign, use_cache=False)[0].findings

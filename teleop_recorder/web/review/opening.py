@@ -35,8 +35,8 @@ def read_until(episode: Episode, roles: Collection[str], log_ns: int | None = No
     by_topic: dict[str | None, list[TrackBuilder]] = {}
     for stream in rig.streams():
         if stream.role in roles and (record := header.streams.get(stream.name)):
-            late_ns = latencies.get(stream.name, record.latency_ns)
-            builder = TrackBuilder(replace(stream, latency_ns=late_ns), reader_for(rig, stream))
+            recorded = replace(stream, latency_ns=record.latency_ns)
+            builder = TrackBuilder(recorded, reader_for(rig, stream), latencies.get(stream.name))
             builders[stream.name] = builder
             for topic in (record.topic, record.compressed_topic):
                 by_topic.setdefault(topic, []).append(builder)
