@@ -75,6 +75,7 @@ def in_force(
     """One measured around the episode, else the nearest before it, else the nearest after it.
 
     So calibrating again after a change of hardware leaves the episodes before it as they were.
+    None reaches back across a `since`, which says that the camera was different before.
     """
     # Newest first, as `min` and `max` give the first of equals.
     known = [
@@ -86,7 +87,10 @@ def in_force(
         return around[0].cameras[camera]
     if before := [each for each in known if each.last < episode_id]:
         return max(before, key=lambda each: each.last).cameras[camera]
-    return min(known, key=lambda each: each.first).cameras[camera] if known else None
+    earliest = min(known, key=lambda each: each.first, default=None)
+    if not earliest or any(each.since == earliest.first for each in known):
+        return None
+    return earliest.cameras[camera]
 
 
 def saved_latencies(campaign_root: Path, header: EpisodeHeader) -> dict[str, int]:

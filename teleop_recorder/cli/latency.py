@@ -130,7 +130,9 @@ def _stored(campaign: "Campaign", saved: "LatencyCalibration", pooled: "Pooled")
     if left := [name for name in pooled.cameras if name not in saved.cameras]:
         lines.append(f"Left as they were: {', '.join(left)}.")
     others = [each for each in calibrations(campaign.root)[:-1] if each.rig == saved.rig]
-    if any(each.first < saved.first or each.last > saved.last for each in others):
+    if saved.since:
+        lines.append(f"It holds from {saved.since} on, and for no earlier episode.")
+    elif any(each.since or each.first < saved.first or each.last > saved.last for each in others):
         lines.append(
             f"It holds from {saved.first} until the next calibration. Episodes before that keep "
             "their own; if the rig changed earlier, save again with --since."

@@ -15,7 +15,7 @@ from teleop_recorder.align.latency.cameras import CLOSER, Effort, glance
 from teleop_recorder.align.latency.estimate import Estimate
 from teleop_recorder.align.latency.measure import Meter
 from teleop_recorder.align.track import Track
-from teleop_recorder.campaign.latency import saved_latencies
+from teleop_recorder.campaign.latency import calibrations, saved_latencies
 from teleop_recorder.quality.finding import Finding, Severity
 from teleop_recorder.quality.subject import Arrays, Subject
 
@@ -71,7 +71,10 @@ def _judge(subject: Subject, track: Track, looks: _Looks, saved: bool) -> Iterat
     else:
         return
     text, out_ms = f"its stamps are {how} later than its pictures", lag_ms - applied_ms
-    command = "teleop latency CAMPAIGN --save" + " --range-ms 1000" * (found.lag_ms is None)
+    # The campaign's newest episodes say nothing of one from before a change of hardware.
+    older = not saved and _changed_later(subject, name)
+    command = f"teleop latency CAMPAIGN{f'/episodes/{subject.episode.id}' * older} --save"
+    command += " --range-ms 1000" * (found.lag_ms is None)
     if not saved:
         text += f", and the rig states {applied_ms:g} ms" if applied_ms else ", uncorrected"
         advice = f"Run `{command}`; export then corrects it, in this episode too."
@@ -83,6 +86,15 @@ def _judge(subject: Subject, track: Track, looks: _Looks, saved: bool) -> Iterat
     fails = _surely_out_ms(found, applied_ms) > fail_ms or found.lag_ms is None
     severity: Severity = "fail" if fails else "warn"
     yield Finding("latency.disagrees", severity, name, text, value=out_ms, advice=advice)
+
+
+def _changed_later(subject: Subject, camera: str) -> bool:
+    return any(
+        each.rig == subject.rig.name
+        and camera in each.cameras
+        and (each.since or "") > subject.recording.header.id
+        for each in calibrations(subject.episode.folder.parent.parent)
+    )
 
 
 def _surely_out_ms(found: Estimate, applied_ms: float) -> float:

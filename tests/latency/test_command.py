@@ -7,6 +7,8 @@ import pytest
 from teleop_recorder.align.latency.measure import measure
 from teleop_recorder.align.latency.pooling import Pooled
 from teleop_recorder.campaign.latency import FILE_NAME, calibrations, saved_latencies
+from teleop_recorder.quality import latency
+from teleop_recorder.quality.subject import Subject
 from tests.latency import scenes
 from tests.support import synthetic as s
 from tests.support.process import teleop
@@ -99,3 +101,14 @@ def test_bad_input_is_named(campaign):
     ]:
         assert text in teleop("latency", *arguments, code=2).stderr
     assert run(campaign.root)["rig"] == "spare"
+
+
+def test_a_first_calibration_since_an_episode_leaves_those_before_it_to_their_own(campaign):
+    before, after = (scenes.add(campaign, ms, seconds=4) for ms in (60, 140))
+    said = teleop("latency", after.folder, "--save", "--since", after.id).stdout
+    assert saved_latencies(campaign.root, before.header) == {}
+    assert f"It holds from {after.id} on" in said
+    (finding,) = latency.inspect(Subject.of(before))
+    assert f"`teleop latency CAMPAIGN/episodes/{before.id} --save`" in finding.advice
+    teleop("latency", before.folder, "--save")
+    assert applied_ms(campaign) == pytest.approx([60, 140], abs=3)

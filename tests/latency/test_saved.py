@@ -28,6 +28,10 @@ def saved(ms, *episodes, rig="bench", camera="wrist", since=None, clock="stamp")
         ([saved(1, "3", "4"), saved(2, "7", since="1")], "222222222"),
         ([saved(1, "3"), saved(2, "7", camera="head"), saved(3, "7", rig="other")], "111111111"),
         ([saved(1, "3", clock="receive")], "---------"),
+        ([saved(1, "7", since="5")], "----11111"),
+        ([saved(1, "6", "7"), saved(2, "6", "7", since="5")], "----22222"),
+        ([saved(1, "5", since="5"), saved(2, "5", "6"), saved(3, "8")], "----22233"),
+        ([saved(1, "7", since="5"), saved(2, "3")], "222211111"),
     ],
 )
 def test_which_calibration_holds_for_each_of_nine_episodes(journal, expected):
