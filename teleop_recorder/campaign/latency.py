@@ -75,7 +75,8 @@ def in_force(
     """One measured around the episode, else the nearest before it, else the nearest after it.
 
     So calibrating again after a change of hardware leaves the episodes before it as they were.
-    None reaches back across a `since`, which says that the camera was different before.
+    From its `since` on, one replaces all that were saved before it; and none reaches back across
+    a `since`, which says that the camera was different before.
     """
     # Newest first, as `min` and `max` give the first of equals.
     known = [
@@ -83,6 +84,10 @@ def in_force(
         for each in reversed(saved)
         if each.rig == rig and camera in each.cameras and each.cameras[camera].clock == clock
     ]
+    for number, each in enumerate(known, 1):
+        if each.since and each.since <= episode_id:
+            known = known[:number]
+            break
     if around := [each for each in known if each.first <= episode_id <= each.last]:
         return around[0].cameras[camera]
     if before := [each for each in known if each.last < episode_id]:

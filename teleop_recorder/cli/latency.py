@@ -131,7 +131,8 @@ def _stored(campaign: "Campaign", saved: "LatencyCalibration", pooled: "Pooled")
         lines.append(f"Left as they were: {', '.join(left)}.")
     others = [each for each in calibrations(campaign.root)[:-1] if each.rig == saved.rig]
     if saved.since:
-        lines.append(f"It holds from {saved.since} on, and for no earlier episode.")
+        replacing = ", in place of those saved before" * bool(others)
+        lines.append(f"It holds from {saved.since} on{replacing}, and for no earlier episode.")
     elif any(each.since or each.first < saved.first or each.last > saved.last for each in others):
         lines.append(
             f"It holds from {saved.first} until the next calibration. Episodes before that keep "

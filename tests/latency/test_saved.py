@@ -32,6 +32,9 @@ def saved(ms, *episodes, rig="bench", camera="wrist", since=None, clock="stamp")
         ([saved(1, "6", "7"), saved(2, "6", "7", since="5")], "----22222"),
         ([saved(1, "5", since="5"), saved(2, "5", "6"), saved(3, "8")], "----22233"),
         ([saved(1, "7", since="5"), saved(2, "3")], "222211111"),
+        ([saved(1, "3", "7"), saved(2, "2", "6", since="1")], "222222222"),
+        ([saved(1, "1"), saved(2, "8", since="7"), saved(3, "4", since="3")], "113333333"),
+        ([saved(1, "7"), saved(2, "2", since="1"), saved(3, "5")], "222233333"),
     ],
 )
 def test_which_calibration_holds_for_each_of_nine_episodes(journal, expected):
