@@ -66,7 +66,8 @@ def calibrations(campaign_root: Path) -> Sequence[LatencyCalibration]:
 
 @lru_cache(maxsize=4)
 def _read(path: Path, _signature: tuple[int, ...]) -> Sequence[LatencyCalibration]:
-    return tuple(journal.read(path, LatencyCalibration))
+    # A line that comes again with another robot's file must not pass for the newest.
+    return tuple({each.to_json(): each for each in journal.read(path, LatencyCalibration)}.values())
 
 
 def in_force(

@@ -8,6 +8,7 @@ from teleop_recorder.campaign.latency import (
     SavedCamera,
     in_force,
     save_calibration,
+    saved_latencies,
 )
 from tests.support import synthetic as s
 
@@ -63,3 +64,23 @@ def test_a_journal_that_cannot_be_read_is_never_ignored(campaign, line):
     (campaign.root / FILE_NAME).write_text(line + "\n")
     with pytest.raises(TeleopError, match=f"{FILE_NAME}:1"):
         align_episode(episode)
+
+
+@pytest.mark.parametrize(
+    "order", ["ours theirs", "theirs ours", "ours theirs theirs", "theirs ours theirs_before"]
+)
+def test_another_robots_journal_can_be_appended(tmp_path, order):
+    files, at_home = {}, []
+    for rig, ms in (("ours", 10), ("theirs", 50)):
+        home = s.make_campaign(tmp_path / rig)
+        episodes = [s.add_episode(home, s.RIG | {"name": rig}, seconds=0.2) for _ in range(3)]
+        first, second, third = (each.id for each in episodes)
+        save_calibration(home.root, saved(ms, first, rig=rig))
+        files[f"{rig}_before"] = (home.root / FILE_NAME).read_bytes()
+        save_calibration(home.root, saved(ms + 1, first, rig=rig))
+        save_calibration(home.root, saved(ms + 2, third, rig=rig, since=second))
+        files[rig] = (home.root / FILE_NAME).read_bytes()
+        at_home += [(each.header, saved_latencies(home.root, each.header)) for each in episodes]
+    assert [found["wrist"] // 10**6 for _, found in at_home] == [11, 12, 12, 51, 52, 52]
+    (tmp_path / FILE_NAME).write_bytes(b"".join(files[name] for name in order.split()))
+    assert [(header, saved_latencies(tmp_path, header)) for header, _ in at_home] == at_home
