@@ -29,7 +29,8 @@ Since = Annotated[
     Option(metavar="ID", help="With --save: the first episode after a change of hardware."),
 ]
 RigName = Annotated[
-    str | None, Option("--rig", metavar="NAME", help="Of a campaign: by default the newest's.")
+    str | None,
+    Option("--rig", metavar="NAME", help="Of a campaign: by default --since's, or the newest's."),
 ]
 Last = Annotated[int, Option(min=1, max=1000, metavar="N", help="Of a campaign: the newest N.")]
 Range = Annotated[
@@ -52,9 +53,11 @@ def latency(
     from teleop_recorder.align.latency.pooling import NotSaved
     from teleop_recorder.campaign.latency import save_calibration
 
-    episodes = episodes_of(paths, rig, last)
+    if since and not save:
+        raise TeleopError("--since says where a saved calibration begins, so it needs --save")
+    since = Path(since).absolute().name if since else None
+    episodes = episodes_of(paths, rig, last, since)
     campaign = campaign_of(episodes) if save else None
-    since = since and _first_episode(campaign, since, episodes[0].id)
     pooled, saved, refusal = _measured(episodes, range_ms), None, None
     if campaign:
         try:
@@ -70,16 +73,6 @@ def latency(
     if refusal:
         print(printable(refusal), file=sys.stderr)
         raise Exit(1)
-
-
-def _first_episode(campaign: "Campaign | None", since: str, oldest: str) -> str:
-    if not campaign:
-        raise TeleopError("--since says where a saved calibration begins, so it needs --save")
-    if (since := Path(since).name) not in {each.id for each in campaign.episodes()}:
-        raise TeleopError(f"--since: {campaign.root} has no episode {since!r}")
-    if since > oldest:
-        raise TeleopError(f"--since {since} is after {oldest}, which would be measured")
-    return since
 
 
 def _measured(episodes: list["Episode"], range_ms: int) -> "Pooled":

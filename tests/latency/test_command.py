@@ -6,10 +6,16 @@ import pytest
 
 from teleop_recorder.align.latency.measure import measure
 from teleop_recorder.align.latency.pooling import Pooled
-from teleop_recorder.campaign.latency import FILE_NAME, calibrations, saved_latencies
+from teleop_recorder.campaign.latency import (
+    FILE_NAME,
+    calibrations,
+    save_calibration,
+    saved_latencies,
+)
 from teleop_recorder.quality import latency
 from teleop_recorder.quality.subject import Subject
 from tests.latency import scenes
+from tests.latency.test_saved import saved
 from tests.support import synthetic as s
 from tests.support.process import teleop
 
@@ -112,3 +118,17 @@ def test_a_first_calibration_since_an_episode_leaves_those_before_it_to_their_ow
     assert f"`teleop latency CAMPAIGN/episodes/{before.id} --save`" in finding.advice
     teleop("latency", before.folder, "--save")
     assert applied_ms(campaign) == pytest.approx([60, 140], abs=3)
+
+
+def test_the_gates_advice_works_with_one_episode_since_the_change(campaign):
+    before, after = (scenes.add(campaign, ms, seconds=4) for ms in (60, 140))
+    s.add_episode(campaign, s.RIG | {"name": "spare"}, seconds=0.5)
+    save_calibration(campaign.root, saved(60, before.id))
+    (finding,) = latency.inspect(Subject.of(after))
+    assert "`teleop latency CAMPAIGN --save --since ID`" in finding.advice
+    assert run(campaign.root, "--save", "--since", after.id)["saved"]["episodes"] == [after.id]
+    assert not list(latency.inspect(Subject.of(after)))
+
+    last = s.add_episode(campaign, seconds=0.5, outcome="discarded").id
+    refused = teleop("latency", campaign.root, "--save", "--since", last, code=2)
+    assert f"no usable episode to measure from {last} on" in refused.stderr

@@ -13,24 +13,44 @@ from teleop_recorder.campaign.filters import Filter
 from teleop_recorder.config.protocol import choose
 
 
-def episodes_of(paths: Sequence[Path], rig: str | None, last: int) -> list[Episode]:
-    """Those that are named, or a campaign's newest; oldest first."""
+def episodes_of(
+    paths: Sequence[Path], rig: str | None, last: int, since: str | None = None
+) -> list[Episode]:
+    """Those that are named, or a campaign's newest; oldest first, and none before `since`."""
     if not any((each.expanduser() / "campaign.yaml").is_file() for each in paths):
         if rig:
             raise TeleopError("--rig chooses among a campaign's episodes: give the campaign")
         named = {(episode := Episode.at(each)).id: episode for each in paths}
-        return [named[each] for each in sorted(named)]
+        episodes = [named[each] for each in sorted(named)]
+        if since:
+            _require_episode(campaign_of(episodes), since)
+            if since > episodes[0].id:
+                text = f"--since {since} is after {episodes[0].id}, which would be measured"
+                raise TeleopError(text)
+        return episodes
     if len(paths) > 1:
         raise TeleopError("give either one campaign or some episodes")
     campaign = Campaign(paths[0].expanduser().absolute())
+    if since:
+        _require_episode(campaign, since)
     with Catalog(campaign) as catalog:
         catalog.refresh()
         where = Filter(without_operators=tuple(consent.withdrawn(campaign)))
         entries = list(filter(_telling, catalog.entries(where)))
-    if not entries:
-        raise TeleopError(f"{campaign.root} has no usable episode to measure")
-    rig = choose("rig", rig, sorted({each.rig for each in entries})) if rig else entries[-1].rig
-    return [campaign.episode(each.id) for each in entries if each.rig == rig][-last:]
+        first = catalog.entry(since) if since else None
+    if rig and entries:
+        rig = choose("rig", rig, sorted({each.rig for each in entries}))
+    elif entries:
+        rig = first.rig if first and first.rig else entries[-1].rig
+    if not (ids := [each.id for each in entries if each.rig == rig and each.id >= (since or "")]):
+        when = f" from {since} on" if since else ""
+        raise TeleopError(f"{campaign.root} has no usable episode to measure{when}")
+    return [campaign.episode(each) for each in ids[-last:]]
+
+
+def _require_episode(campaign: Campaign, since: str) -> None:
+    if since not in campaign.episode_ids():
+        raise TeleopError(f"--since: {campaign.root} has no episode {since!r}")
 
 
 def _telling(entry: Entry) -> bool:
