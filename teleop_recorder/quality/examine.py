@@ -8,6 +8,7 @@ from pathlib import Path
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.campaign.episode import Episode
+from teleop_recorder.campaign.latency import calibrations
 from teleop_recorder.config.checks import BROKEN_CHECK, REFUSED, UNREADABLE
 from teleop_recorder.config.quality import Quality
 from teleop_recorder.quality.families import FAMILIES, Family
@@ -24,7 +25,11 @@ def examine(
     memory: dict[str, Arrays] | None = None,
     threads: int = 1,
 ) -> Report:
-    """One episode by itself; whatever goes wrong is a finding. `memory` is used and added to."""
+    """One episode by itself; whatever is wrong with it is a finding. `memory` is used and added to.
+
+    Saved latencies that cannot be read are no fault of the episode's, and raise TeleopError.
+    """
+    calibrations(episode.folder.parent.parent)
     try:
         subject = Subject.of(episode, limits)
     except (TeleopError, OSError) as error:

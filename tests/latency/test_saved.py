@@ -10,7 +10,9 @@ from teleop_recorder.campaign.latency import (
     save_calibration,
     saved_latencies,
 )
+from teleop_recorder.campaign.trials import past_trials
 from tests.support import synthetic as s
+from tests.support.process import teleop
 
 
 def saved(ms, *episodes, rig="bench", camera="wrist", since=None, clock="stamp"):
@@ -84,3 +86,19 @@ def test_another_robots_journal_can_be_appended(tmp_path, order):
     assert [found["wrist"] // 10**6 for _, found in at_home] == [11, 12, 12, 51, 52, 52]
     (tmp_path / FILE_NAME).write_bytes(b"".join(files[name] for name in order.split()))
     assert [(header, saved_latencies(tmp_path, header)) for header, _ in at_home] == at_home
+
+
+def test_a_bad_line_is_one_error_and_no_episodes_fault(campaign, tmp_path):
+    save_calibration(campaign.root, saved(0, s.add_episode(campaign, seconds=1).id))
+    s.add_episode(campaign, seconds=1)
+    with (campaign.root / FILE_NAME).open("a") as file:
+        file.write("junk\n")
+    for command, *more in (
+        ["check", "--workers", "2"],
+        ["preflight"],
+        ["export", tmp_path / "out"],
+    ):
+        result = teleop(command, campaign.root, *more, code=2)
+        assert (result.stdout + result.stderr).count(f"{FILE_NAME}:2") == 1
+        assert "Traceback" not in result.stderr
+    assert not past_trials(campaign)

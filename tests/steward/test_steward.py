@@ -103,6 +103,20 @@ def test_a_broken_file_or_a_failure_is_an_alert_and_holds_nothing_up(shift):
     assert shift.settle().verdict.episode == shift.episodes[-1]
 
 
+def test_a_bad_line_of_saved_latencies_is_an_alert_and_fails_no_trial(shift):
+    (journal := shift.campaign.root / "latency.jsonl").write_text("junk\n")
+    for _ in range(3):
+        shift.record()
+        shift.now_ns += RETRY_NS
+        guidance = shift.settle()
+        assert (guidance.verdict, guidance.episodes_left, guidance.waiting_for) == (None, None, [])
+        assert ["latency.jsonl:1" in each for each in guidance.alerts] == [True]
+    journal.unlink()
+    shift.now_ns += RETRY_NS
+    guidance = shift.settle()
+    assert guidance.verdict.verdict != "fail" and not guidance.alerts
+
+
 def test_start_up_recovery_looks_only_at_the_newest_and_the_locked(tmp_path):
     campaign = good.new_campaign(tmp_path / "c")
     names = [f"e{number:03}" for number in range(100)]

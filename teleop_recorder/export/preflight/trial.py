@@ -11,6 +11,7 @@ from segment_marker.errors import TeleopError
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.consent import withdrawn
 from teleop_recorder.campaign.episode import Episode
+from teleop_recorder.campaign.latency import calibrations
 from teleop_recorder.campaign.trials import TrialNote, note_trial
 from teleop_recorder.export.preflight.due import CUT_OFF
 from teleop_recorder.export.preflight.findings import Findings
@@ -32,6 +33,7 @@ def preflight(campaign: Campaign, episode_id: str | None = None) -> Trial:
 
     episode = _newest(campaign) if episode_id is None else _named(campaign, episode_id)
     header, rig = rig_of(episode)
+    calibrations(campaign.root)  # A bad line there must not be noted against the rig.
     found = _judge(campaign, episode)
     setup = setup_of(rig, header.protocol, header.task, campaign.protocol.require)
     note = TrialNote(at_ns=time.time_ns(), episode=episode.id, setup=setup, problems=found.problems)
