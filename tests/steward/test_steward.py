@@ -72,6 +72,18 @@ def test_an_unfinished_bag_gets_its_verdict_once_it_is_recovered(shift):
     assert shift.settle().verdict.episode == shift.episodes[0]
 
 
+def test_a_closed_episode_that_cannot_be_read_fails_until_it_can(shift):
+    shift.record()
+    assert shift.settle().verdict.verdict == "pass"
+    (episode := shift.record()).annotations_file.write_text("junk\n")
+    verdict = shift.settle().verdict
+    assert (verdict.episode, verdict.verdict) == (episode.id, "fail")
+    assert "annotations.jsonl:1" in verdict.findings[0]
+    episode.annotations_file.unlink()
+    verdict = shift.settle().verdict
+    assert verdict.episode == episode.id and verdict.verdict != "fail"
+
+
 def test_with_no_catalog_the_verdict_comes_before_the_index(shift, monkeypatch):
     monkeypatch.setattr(books, "_BATCH", 1)
     for _ in range(3):

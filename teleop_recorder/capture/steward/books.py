@@ -6,7 +6,7 @@ from segment_marker.messages import Verdict
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import Catalog, Entry, Filter
 from teleop_recorder.quality import gate
-from teleop_recorder.quality.examine import examine
+from teleop_recorder.quality.examine import examine, unreadable
 from teleop_recorder.quality.finding import Finding, Report
 
 _BATCH = 200
@@ -38,19 +38,23 @@ class Books:
             self.catalog.refresh()
 
     def finished(self, closed: Sequence[str]) -> list[Entry]:
-        """Those of these episodes that can be read, as they are now, the newest first."""
+        """These episodes as they are now, the newest first."""
         self._reports = {each: self._reports[each] for each in closed if each in self._reports}
         if not closed:
             return []
         self.catalog.refresh(ids=closed)
-        entries = self.catalog.entries(Filter(ids=closed), newest_first=True)
-        return [each for each in entries if not each.problem]
+        return self.catalog.entries(Filter(ids=closed), newest_first=True)
 
     def is_due(self, entry: Entry) -> bool:
         signature, _ = self._reports.get(entry.id, ("", None))
-        return signature != entry.signature or (entry.gate is None and not self.unindexed)
+        lapsed = entry.gate is None and not (self.unindexed or entry.problem)
+        return signature != entry.signature or lapsed
 
     def check(self, entry: Entry) -> None:
+        if entry.problem:
+            report = Report(entry.id, (unreadable(entry.problem),))
+            self._reports[entry.id] = entry.signature, report
+            return
         if self.unindexed:
             # The gate would wait for the whole catalog, to find the episode's peers.
             report = examine(self.campaign.episode(entry.id), self.campaign.protocol.quality)
