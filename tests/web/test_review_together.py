@@ -1,11 +1,14 @@
 """Two reviewers, lost connections and hostile text, in a real browser."""
 
+import pytest
+
 from teleop_recorder.campaign import consent
 from tests.web.review_room import (
     at_position,
     expect,
     press,
     saved,
+    seconds_of,
     shared_room,  # noqa: F401 - the fixture `room`
 )
 
@@ -81,6 +84,70 @@ def test_typed_text_outlives_a_failed_request_a_reload_and_leaving(room, open_pa
         page.evaluate("location.hash = '#/campaign'")
     review = episode.again().review
     assert (review.rationales, review.counterfactual) == ({"0": "From above"}, "Half a thought")
+
+
+def offline(room, open_page, episode):
+    page = opened(room, open_page, episode)
+    page.route("**/annotations", lambda route: route.abort())
+    return page
+
+
+def step(page, position, *keys):
+    press(page, "Shift+ArrowRight")
+    at_position(page, position)
+    press(page, *keys)
+
+
+def save_all(page, count):
+    page.unroute("**/annotations")
+    for done in range(1, count + 1):
+        page.locator(".tray").get_by_role("button", name="Save").first.click()
+        saved(page, done)
+    expect(page.locator(".tray")).to_be_empty()
+
+
+@pytest.mark.parametrize("key", ["f", "s"])
+def test_each_new_failure_or_segment_outlives_a_failed_request(room, open_page, key):
+    page = offline(room, open_page, episode := room.add(seconds=4))
+    for count in (1, 2):
+        step(page, 30 * count, key, "Enter")
+        expect(page.locator(".unsaved")).to_have_count(count)
+    save_all(page, 2)
+    times = [seconds_of(episode, each.edit.at_ns) for each in episode.again().annotations]
+    assert times == pytest.approx([1, 2], abs=0.05)
+
+
+def test_an_unsaved_boundary_is_where_it_was_moved_last(room, open_page):
+    page = offline(room, open_page, episode := room.add(seconds=9))
+    for count in (1, 2):
+        step(page, 30 * count, "b")
+        expect(page.locator(".unsaved")).to_contain_text(f"0:0{count}.00")
+    save_all(page, 1)
+    assert seconds_of(episode, episode.again().annotations[0].edit.at_ns) == pytest.approx(2, 0.02)
+
+
+def test_an_unsaved_trim_keeps_both_of_its_ends(room, open_page):
+    page = offline(room, open_page, episode := room.add(seconds=4))
+    step(page, 30, "[")
+    expect(page.locator(".unsaved")).to_contain_text("0:01.00")
+    step(page, 60, "]")
+    expect(page.locator(".unsaved")).to_contain_text("0:02.0")
+    save_all(page, 1)
+    trim = [seconds_of(episode, each) for each in episode.again().review.trim]
+    assert trim == pytest.approx([1, 2], abs=0.05)
+
+
+def test_an_unsaved_failure_keeps_its_move_and_its_recovery(room, open_page):
+    episode = room.add(seconds=4, marks=[(0.5, "failure", {"cause": "slip"})], outcome="failure")
+    page = offline(room, open_page, episode)
+    step(page, 30, "Shift+F")
+    expect(page.locator(".unsaved")).to_contain_text("0:01.00")
+    step(page, 60, "r")
+    expect(page.locator(".unsaved")).to_contain_text("0:02.00")
+    save_all(page, 1)
+    edit = episode.again().annotations[0].edit
+    times = [seconds_of(episode, each) for each in (edit.at_ns, edit.recovered_ns)]
+    assert times == pytest.approx([1, 2], abs=0.05)
 
 
 def test_text_stays_text(room, open_page):

@@ -3,6 +3,7 @@
 import { h } from "../../common/dom.js";
 import { episodeUrl, getJson, poll, post, unlessRequest } from "../api.js";
 import { toast } from "../dialogs.js";
+import { failureEdit, trimEdit, trimOf } from "../player/lanes.js";
 import { chooseReviewer, recall, remember, room } from "../room.js";
 import { episodeHash } from "../widgets.js";
 
@@ -12,9 +13,20 @@ const CONFLICT = 409;
 /** The annotations that this page has made. */
 const ours = new Set();
 
-/** Edits with the same subject replace each other. */
-export const subjectOf = (edit) =>
-  [edit.kind, edit.segment ?? edit.failure ?? "", edit.criterion ?? "", edit.other ?? ""].join(" ");
+/** Edits with the same subject replace each other. What is new has no key yet, only its time. */
+export function subjectOf(edit) {
+  const which = edit.segment ?? edit.failure ?? edit.target ?? edit.at_ns ?? "";
+  return [edit.kind, which, edit.criterion ?? "", edit.other ?? ""].join(" ");
+}
+
+const isWorded = (edit) => "text" in edit || "instruction" in edit;
+
+/** For an edit that sets two times at once: the one that would leave both as they are. */
+function unchanged(edit, doc) {
+  if (edit.kind === "trim") return trimEdit(doc, ...trimOf(doc));
+  const failure = edit.kind === "failure" && doc.failures.find((each) => each.key === edit.failure);
+  return failure ? failureEdit(failure) : null;
+}
 
 /** An episode whose operator withdraws does not stay on the screen. */
 function leaveIfGone(error) {
@@ -79,8 +91,9 @@ export class Session extends EventTarget {
   submit(edit, seen = this.doc.revision) {
     const subject = subjectOf(edit);
     this.#active.add(subject);
-    if (edit.text || edit.instruction) this.#keep(subject, { edit, seen });
-    return (this.#sending = this.#sending.then(() => this.#send(edit, seen, subject)));
+    if (isWorded(edit)) this.#keep(subject, { edit, seen });
+    const send = () => this.#send(...this.#onTopOfUnsaved(edit, seen, subject), subject);
+    return (this.#sending = this.#sending.then(send));
   }
 
   /** Resolves once `doc` has every edit made so far. */
@@ -88,8 +101,19 @@ export class Session extends EventTarget {
     return this.#sending;
   }
 
+  /** Moving one end of a trim or a failure must not take back the unsaved move of its other end. */
+  #onTopOfUnsaved(edit, seen, subject) {
+    const [earlier, stored] = [this.unsaved[subject], unchanged(edit, this.doc)];
+    if (!earlier || earlier.theirs || !stored) return [edit, seen];
+    const moved = Object.keys(stored).filter((name) => edit[name] !== stored[name]);
+    if (moved.length !== 1) return [edit, seen];
+    return [{ ...earlier.edit, [moved[0]]: edit[moved[0]] }, Math.min(seen, earlier.seen)];
+  }
+
   async #send(edit, seen, subject) {
+    // Words are kept as they are typed, so may be newer. Any other edit is kept in its turn.
     const isCurrent = () =>
+      !isWorded(edit) ||
       JSON.stringify(this.unsaved[subject]?.edit ?? edit) === JSON.stringify(edit);
     try {
       if (!this.reviewer && (await chooseReviewer())) this.reviewer = room.reviewer;
@@ -117,6 +141,7 @@ export class Session extends EventTarget {
     // An edit that is simply not allowed, and holds no typing, is not worth another try.
     const kept = error.status !== 400 || edit.text || edit.instruction;
     if (kept && isCurrent) this.#keep(subject, { edit, seen, theirs, error: error.message });
+    else if (isCurrent && isWorded(edit)) this.#keep(subject, undefined);
     if (kept && !this.signal.aborted) return;
     const link = this.signal.aborted && h("a", { href: episodeHash(this.doc.id) }, "Open it");
     toast([`Not saved: ${error.message}. `, link], "bad");
