@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from segment_marker.errors import TeleopError
 from segment_marker.machine import OTHER_CAUSE
@@ -24,28 +24,38 @@ class Conflict(TeleopError):
         self.theirs = theirs
 
 
-def annotate(episode: Episode, edit: Edit, author: str, seen: int | None = None) -> Annotation:
-    """`seen` is the episode's `revision` as the author saw it."""
+def annotate(
+    episode: Episode, edit: Edit, author: str, seen: int | None = None, own: Collection[str] = ()
+) -> Annotation:
+    """`seen` is the episode's `revision` as the author saw it; `own`, the ids they added since."""
     edit = _spelled(episode, edit)
-    return _append(episode, lambda _: edit, author, seen)
+    return _append(episode, lambda _: edit, author, seen, own)
 
 
 def undo(
-    episode: Episode, author: str, target: str | None = None, seen: int | None = None
+    episode: Episode,
+    author: str,
+    target: str | None = None,
+    seen: int | None = None,
+    own: Collection[str] = (),
 ) -> Annotation:
     """Take back the annotation with the id `target`, or else the author's last."""
 
     def last_of_author(now: Episode) -> Edit:
-        own = [each for each in now.standing_edits if each.author == operator_id(author)]
-        if not (target or own):
+        made = [each for each in now.standing_edits if each.author == operator_id(author)]
+        if not (target or made):
             raise TeleopError(f"{author} has nothing to undo in {now.id}")
-        return edits.parse_edit({"kind": "undo", "target": target or own[-1].id})
+        return edits.parse_edit({"kind": "undo", "target": target or made[-1].id})
 
-    return _append(episode, last_of_author, author, seen)
+    return _append(episode, last_of_author, author, seen, own)
 
 
 def _append(
-    episode: Episode, make: Callable[[Episode], Edit], author: str, seen: int | None
+    episode: Episode,
+    make: Callable[[Episode], Edit],
+    author: str,
+    seen: int | None,
+    own: Collection[str],
 ) -> Annotation:
     author, made = operator_id(author), []
     if episode.header is None:
@@ -55,27 +65,28 @@ def _append(
         now = episode.again()
         fields = {"id": secrets.token_hex(4), "author": author, "at_ns": time.time_ns()}
         made.append(Annotation(edit=make(now), **fields))
-        _check(now, made[0], seen)
+        _check(now, made[0], seen, own)
         yield made[0]
 
     journal.append(episode.annotations_file, under_the_lock())
     return made[0]
 
 
-def _check(now: Episode, new: Annotation, seen: int | None) -> None:
+def _check(now: Episode, new: Annotation, seen: int | None, own: Collection[str]) -> None:
     if now.revision >= MAX_LINES:
         raise TeleopError(f"{now.id} has reached the limit of {MAX_LINES} annotations")
     by_id = {each.id: each for each in now.annotations}
 
-    def subjects(line: Annotation) -> set[tuple[object, ...]]:
+    def changed_by(line: Annotation) -> Edit | None:
         if isinstance(line.edit, edits.Undo):
             line = by_id.get(line.edit.target, line)
-        return line.edit.subjects if line.edit else set()
+        return line.edit
 
     if isinstance(new.edit, edits.Undo) and by_id.get(new.edit.target) not in now.standing_edits:
         raise TeleopError(f"{now.id} has no annotation {new.edit.target!r} that can be undone")
     for theirs in reversed(now.annotations[seen:] if seen is not None else []):
-        if subjects(theirs) & subjects(new):
+        one, other = changed_by(theirs), changed_by(new)
+        if theirs.id not in own and one and other and one.conflicts_with(other):
             raise Conflict(theirs)
     for line_id, why in now.corrected_by(new).review.lapsed.items():
         if line_id == new.id:

@@ -28,6 +28,13 @@ class _Edit(BaseModel):
         """Two edits with a subject in common would overwrite each other."""
         return {(type(self), *(getattr(self, name) for name in self.ABOUT))}
 
+    def conflicts_with(self, other: "_Edit") -> bool:
+        # An outcome adds, ends or removes failures, so it rests on all of them.
+        kinds = {type(self), type(other)}
+        if SetOutcome in kinds and kinds & {SetFailure, RemoveFailure, Cause}:
+            return True
+        return bool(self.subjects & other.subjects)
+
 
 class Boundary(_Edit):
     """Move the start of a segment other than the first."""
@@ -88,6 +95,8 @@ class SetFailure(_Edit):
 
     @property
     def subjects(self) -> set[tuple[object, ...]]:
+        if self.failure is None:
+            return {(SetFailure, None, self.at_ns)}
         return super().subjects | ({(Cause, self.failure)} if self.cause else set())
 
 
