@@ -11,6 +11,7 @@ import pytest
 
 from teleop_recorder.align.rows import align_episode
 from teleop_recorder.campaign import consent
+from teleop_recorder.campaign.status import campaign_status
 from teleop_recorder.web.review.episodes import Episodes
 from teleop_recorder.web.review.opening import read_opening
 from teleop_recorder.web.review.reels import Reels
@@ -146,6 +147,33 @@ def test_a_campaign_that_can_have_no_cache_is_listed_and_checked(tmp_path):
         wait_until(lambda: episode.id in listed(room))
         report = lambda: room.client.get(f"episodes/{episode.id}/report").json()  # noqa: E731
         assert wait_until(lambda: report()["gate"], timeout=CHECKED_MS / 1000) == "pass"
+
+
+@pytest.mark.parametrize("watched", ["page", "list"])
+def test_a_copys_verdict_follows_the_decision_on_its_original(tmp_path, watched):
+    campaign = good.new_campaign(tmp_path / "campaign")
+    original = good.add(campaign)
+    shutil.copytree(original.folder, (copy := campaign.episode(f"{original.id}2")).folder)
+    if watched == "page":
+        # With nothing stored, the page's report is the one that the server holds.
+        (campaign.root / ".cache").touch()
+
+    def becomes(expected):
+        def verdict():
+            if watched == "page":
+                return room.client.get(f"episodes/{copy.id}/report").json()["gate"]
+            return listed(room).get(copy.id, {}).get("verdict")
+
+        wait_until(lambda: verdict() == expected, expected, timeout=CHECKED_MS / 1000)
+
+    with open_room(campaign.root) as room:
+        becomes("fail")
+        rejection = room.post(original, {"kind": "decision", "decision": "reject"}).json()["id"]
+        becomes("pass")
+        if watched == "list":
+            assert campaign_status(campaign)["verdicts"]["pass"] == 1
+        room.post(original, {"kind": "undo", "target": rejection}, seen=1).raise_for_status()
+        becomes("fail")
 
 
 def test_open_episodes_are_held_within_a_budget(room):

@@ -21,6 +21,7 @@ from teleop_recorder.campaign.status import campaign_status
 from teleop_recorder.config.quotas import Expertise
 from teleop_recorder.config.rig import Source
 from teleop_recorder.quality.gate import stored_report
+from teleop_recorder.quality.lapses import surroundings
 from teleop_recorder.web.review.checker import Checker
 from teleop_recorder.web.review.desk import Desk
 from teleop_recorder.web.review.document import document, shifted
@@ -148,7 +149,9 @@ def _add_labels(
         stored = await desk.ask(
             lambda catalog: stored_report(catalog.campaign, episode.id, catalog)
         )
-        result = stored or checker.check_soon(found)
+        result = stored or checker.check_soon(
+            found, await desk.ask(lambda catalog: surroundings(catalog, episode.id))
+        )
         others = presence.others(reviewer).get(episode.id, [])
         known = {"revision": episode.revision, "open_by": others}
         if result is None or isinstance(result, str):

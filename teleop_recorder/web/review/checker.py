@@ -10,7 +10,7 @@ from segment_marker.errors import TeleopError
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import Catalog, Filter
 from teleop_recorder.campaign.consent import withdrawn
-from teleop_recorder.quality import gate
+from teleop_recorder.quality import gate, lapses
 from teleop_recorder.quality.finding import Report
 from teleop_recorder.web.review.desk import Desk
 from teleop_recorder.web.review.episodes import Episodes, Found
@@ -37,6 +37,7 @@ class Checker(threading.Thread):
         self._reports: OrderedDict[object, Report | str] = OrderedDict()
         self._tried: dict[str, object] = {}
         self._edition: object = None
+        self._membership: object = None
 
     def stop(self) -> None:
         with self._lock:
@@ -45,9 +46,10 @@ class Checker(threading.Thread):
         self._end_worker()
         self.join()
 
-    def check_soon(self, found: Found) -> Report | str | None:
+    def check_soon(self, found: Found, surroundings: str) -> Report | str | None:
         """None until it has been checked. A string is why it could not be."""
-        key = found.episode.id, found.bag, found.episode.revision, self._episodes.settings
+        episode = found.episode
+        key = episode.id, found.bag, episode.revision, surroundings, self._episodes.settings
         with self._lock:
             if key in self._reports:
                 return self._reports[key]
@@ -81,7 +83,7 @@ class Checker(threading.Thread):
                 self._wake.wait(_AFTER_ERROR_S * (not self._stopped))
 
     def _unchecked(self, catalog: Catalog) -> tuple[list[tuple[str, object]], int]:
-        """The oldest of them with their states, and how many there are."""
+        """The oldest of them with their states, after any lapsed copies, and how many there are."""
         self._edition, settings = self._desk.edition, self._episodes.settings
         where = Filter(verdicts=["unchecked"], without_operators=withdrawn(catalog.campaign))
         entries = catalog.entries(where, len(self._tried) + _TAKEN_AT_ONCE)
@@ -89,7 +91,12 @@ class Checker(threading.Thread):
         # One that got no verdict, as while it is being recorded, waits until it changes.
         self._tried = {n: state for n, state in self._tried.items() if state == states.get(n)}
         due: list[tuple[str, object]] = [e for e in states.items() if e[0] not in self._tried]
-        return due, catalog.count(where) - len(self._tried) if due else 0
+        left = catalog.count(where) - len(self._tried) if due else 0
+        lapsed: list[tuple[str, object]] = []
+        if (membership := lapses.membership(catalog)) != self._membership:
+            lapsed = [(name, None) for name in lapses.lapsed_copies(catalog)]
+            self._membership = membership
+        return lapsed + due, len(lapsed) + left
 
     def _check_urgent(self) -> None:
         with self._lock:
