@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
+from teleop_recorder.align.latency.choosing import episodes_of
 from teleop_recorder.align.latency.measure import measure
 from teleop_recorder.align.latency.pooling import Pooled
 from teleop_recorder.campaign.latency import (
@@ -132,3 +133,9 @@ def test_the_gates_advice_works_with_one_episode_since_the_change(campaign):
     last = s.add_episode(campaign, seconds=0.5, outcome="discarded").id
     refused = teleop("latency", campaign.root, "--save", "--since", last, code=2)
     assert f"no usable episode to measure from {last} on" in refused.stderr
+
+
+def test_only_episodes_of_consenting_operators_are_chosen(campaign):
+    consenting = s.add_episode(campaign, seconds=0.5)
+    s.add_episode(campaign, seconds=0.5, operator="stranger")
+    assert [each.id for each in episodes_of([campaign.root], None, 5)] == [consenting.id]

@@ -154,6 +154,14 @@ def test_the_newest_whole_episode_is_the_default(campaign):
         preflight(campaign, whole)
 
 
+def test_an_episode_with_no_consent_on_record_is_neither_tried_nor_counted(campaign):
+    consenting, stranger = record(campaign), record(campaign, operator="stranger")
+    assert stands(campaign) == Standing(due=consenting, left=2)
+    assert preflight(campaign).episode == consenting
+    with pytest.raises(TeleopError, match="has not given consent"):
+        preflight(campaign, stranger)
+
+
 def test_the_command(campaign):
     good, bad = record(campaign), capped(campaign)
     failed = run(campaign.root, "--json")

@@ -11,6 +11,7 @@ import pytest
 
 from teleop_recorder.align.rows import align_episode
 from teleop_recorder.campaign import consent
+from teleop_recorder.campaign.catalog import Catalog
 from teleop_recorder.campaign.status import campaign_status
 from teleop_recorder.web.review.episodes import Episodes
 from teleop_recorder.web.review.opening import read_opening
@@ -174,6 +175,15 @@ def test_a_copys_verdict_follows_the_decision_on_its_original(tmp_path, watched)
             assert campaign_status(campaign)["verdicts"]["pass"] == 1
         room.post(original, {"kind": "undo", "target": rejection}, seen=1).raise_for_status()
         becomes("fail")
+
+
+def test_an_episode_with_no_consent_on_record_is_not_checked(tmp_path):
+    campaign = good.new_campaign(tmp_path / "campaign")
+    stranger = good.add(campaign, seconds=1, operator="stranger", rig=good.RIG | {"name": "other"})
+    last = good.add(campaign, seconds=1)
+    with open_room(campaign.root), Catalog(campaign) as catalog:
+        wait_until(lambda: getattr(catalog.entry(last.id), "gate", None), timeout=CHECKED_MS / 1000)
+        assert catalog.entry(stranger.id).gate is None
 
 
 def test_open_episodes_are_held_within_a_budget(room):

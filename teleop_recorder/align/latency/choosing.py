@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from segment_marker.errors import TeleopError
-from teleop_recorder.campaign import consent
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import Catalog
 from teleop_recorder.campaign.entry import Entry
@@ -35,7 +34,7 @@ def episodes_of(
         _require_episode(campaign, since)
     with Catalog(campaign) as catalog:
         catalog.refresh()
-        where = Filter(without_operators=tuple(consent.withdrawn(campaign)))
+        where = Filter(without_operators=catalog.unconsented())
         entries = list(filter(_telling, catalog.entries(where)))
         first = catalog.entry(since) if since else None
     if rig and entries:

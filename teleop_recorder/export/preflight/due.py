@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from segment_marker.errors import TeleopError
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import Catalog, Filter
-from teleop_recorder.campaign.consent import withdrawn
+from teleop_recorder.campaign.consent import consents
 from teleop_recorder.campaign.recovery import recent_ids
 from teleop_recorder.campaign.trials import TrialNote, note_trial, past_trials
 from teleop_recorder.config.rig import Rig
@@ -77,11 +77,11 @@ def start_again(campaign: Campaign) -> None:
 
 
 def _recorded_as(campaign: Campaign, ids: Iterable[str], files: str) -> Iterator[str]:
-    gone = withdrawn(campaign)
+    agreed = consents(campaign)
     for episode in map(campaign.episode, ids):
         try:
             header = episode.header
-            if not header or header.operator in gone or episode.timeline.outcome in CUT_OFF:
+            if not (header and agreed.get(header.operator)) or episode.timeline.outcome in CUT_OFF:
                 continue
             if files_of(Rig.model_validate(header.rig), header.protocol, header.task) == files:
                 yield episode.id

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.campaign.campaign import Campaign
-from teleop_recorder.campaign.consent import withdrawn
+from teleop_recorder.campaign.consent import consents
 from teleop_recorder.campaign.episode import Episode
 from teleop_recorder.campaign.latency import calibrations
 from teleop_recorder.campaign.trials import TrialNote, note_trial
@@ -69,17 +69,18 @@ def _named(campaign: Campaign, episode_id: str) -> Episode:
     if not campaign.episode_ids([episode_id]):
         raise TeleopError(f"{campaign.root} has no episode {episode_id[:100]!r}")
     episode = campaign.episode(episode_id)
-    if episode.header and episode.header.operator in withdrawn(campaign):
-        raise TeleopError(f"the operator of episode {episode_id} has withdrawn consent")
+    if episode.header and not (given := consents(campaign).get(episode.header.operator)):
+        reason = "has not given consent" if given is None else "has withdrawn consent"
+        raise TeleopError(f"the operator of episode {episode_id} {reason}")
     return episode
 
 
 def _newest(campaign: Campaign) -> Episode:
     """One that was cut off only if there is no other."""
-    gone, cut_off = withdrawn(campaign), None
+    agreed, cut_off = consents(campaign), None
     for episode in map(campaign.episode, sorted(campaign.episode_ids(), reverse=True)):
         with suppress(TeleopError):
-            if episode.header and episode.header.operator not in gone:
+            if episode.header and agreed.get(episode.header.operator):
                 if episode.timeline.outcome not in CUT_OFF:
                     return episode
                 cut_off = cut_off or episode
