@@ -88,9 +88,14 @@ class Episode:
 
     @property
     def finishes(self) -> bool:
-        """False if a trim has taken its whole last segment, and with it the ending."""
-        kept, whole = self.timeline.segments, self.untrimmed.segments
-        return not whole or kept[-1].key == whole[-1].key
+        """False if a trim has taken the ending: the last segment, a failure or its recovery."""
+        kept, whole = self.timeline, self.untrimmed
+        if kept.end_ns is None or kept.end_ns == whole.end_ns:
+            return True
+        # A recovery that was not marked lasts to the end, and a trim may take its idle tail.
+        marked = [e.recovered_ns or 0 for e in whole.failures if e.recovered_ns != whole.end_ns]
+        last_ns = max([*marked, *(each.at_ns for each in whole.failures)], default=0)
+        return kept.segments[-1].key == whole.segments[-1].key and last_ns < kept.end_ns
 
     @property
     def review(self) -> Review:
