@@ -73,6 +73,10 @@ class Splits:
         for groups, members in self._alike.items():
             is_held = not self._held.isdisjoint(groups)
             self.of |= {each.id: self._split(each.recorded_id, is_held) for each in members}
+            for each in members if tags and not is_held else ():
+                # It was held out elsewhere for a group that is in train here.
+                if tags.get(each.recorded_id, {}).get("eval") in dict(groups):
+                    self.of[each.id] = None
 
     def held_by(self, entry: Entry) -> str:
         return next((group[0] for group in groups_of(entry) if group in self._held), EPISODE)

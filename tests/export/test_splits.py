@@ -198,6 +198,14 @@ def test_a_held_group_travels_with_its_episodes(campaign, ids, recorded, tmp_pat
     assert len(members(other, "eval")) == 5
 
 
+def test_an_episode_held_out_for_a_group_that_is_in_train_here_is_in_neither():
+    ours, theirs, other = entry(0, operator="a"), entry(1, operator="a"), entry(2, operator="b")
+    record = Record().add(Splits([ours], None, Record(), {}).new_lines([ours.id]))
+    tags = {each.recorded_id: {"eval": "operator"} for each in (theirs, other)}
+    splits = Splits([ours, theirs, other], None, record, tags)
+    assert splits.of == {ours.id: "train", theirs.id: None, other.id: "eval"}
+
+
 def test_a_read_only_campaign_has_its_splits_kept_elsewhere(
     campaign, ids, out, state_home, monkeypatch
 ):
