@@ -77,7 +77,9 @@ def select(campaign: Campaign, options: Options, pool: Pool, progress: Progress)
         chosen.partners = [
             each
             for each in chosen.consented
-            if splits.of[each.id] == options.split and each.outcome != "discarded"
+            if splits.of[each.id] == options.split
+            and each.outcome != "discarded"
+            and each.decision != "reject"
         ]
         if where != Filter():
             ids = catalog.ids(where)
@@ -87,6 +89,8 @@ def select(campaign: Campaign, options: Options, pool: Pool, progress: Progress)
         if options.recipe == "golden":
             _by_credential(campaign, chosen)
             chosen.drop(lambda e: None if e.finishes else ("its ending is trimmed off", "recipe"))
+            by_policy = "a policy drove it, and golden ranks people's driving", "recipe"
+            chosen.drop(lambda each: by_policy if each.source == "deployment" else None)
         gate = Gate(campaign, catalog, pool, progress, entries)
         _by_verdict(chosen, gate)
         if chosen.taken and options.recipe == "golden":
@@ -150,7 +154,7 @@ def _by_split(campaign: Campaign, chosen: Selection, splits: Splits) -> None:
     }
     objections[chosen.options.split] = None
     objections[None] = (
-        "one copy of the campaign has it in train, and another holds it or its group out",
+        "one copy of the campaign has it or its group in train, and another holds that out",
         "conflict",
     )
     chosen.drop(lambda each: objections[splits.of[each.id]])

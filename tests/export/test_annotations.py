@@ -110,3 +110,25 @@ def test_what_is_left_of_a_failure_whose_ending_is_trimmed_off_may_be_imitated(c
     Annotator(add_episode(campaign, seconds=0.9, marks=abort, outcome="failure"), "r").trim(end=0.2)
     export(campaign, out, Options(recipe="all"))
     assert readers.table(out)["imitate"].to_pylist() == [True] * 6
+
+
+@pytest.mark.parametrize(("end", "reward"), [(2.4, 0), (2.6, 0), (2.9, 1)])
+def test_a_recovery_is_rewarded_only_if_the_trim_keeps_it(campaign, out, end, reward):
+    slip = [(2.5, "failure", {"cause": "slip"}), (2.7, "recovered")]
+    episode = add_episode(campaign, seconds=3, marks=slip, outcome="recovered")
+    Annotator(episode, "rev1").trim(end=end)
+    export(campaign, out, Options(recipe="all"))
+    assert sum(readers.table(out)["next.reward"].to_pylist()) == reward
+
+
+def test_an_author_has_one_say_about_a_pair_and_none_about_a_rejected_episode(campaign, out):
+    first, second, rejected = (add_episode(campaign, seconds=0.3) for _ in range(3))
+    Annotator(first, "rev1").prefer(second.id)
+    Annotator(second, "rev1").prefer(first.id)
+    Annotator(second, "rev2").prefer(first.id)
+    Annotator(first, "rev2").prefer(second.id)
+    Annotator(first, "rev1").prefer(rejected.id)
+    Annotator(rejected, "rev1").reject()
+    export(campaign, out)
+    said = [(e["author"], e[e["winner"]]) for e in load(out / "release.json")["preferences"]]
+    assert sorted(said) == [("rev1", second.id), ("rev2", first.id)]

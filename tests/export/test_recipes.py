@@ -140,6 +140,7 @@ def test_golden_takes_the_smoothest_successes_of_credentialed_operators(campaign
     rough, smooth, fair = add(0.03), add(0), add(0.01)
     untrained, recovered = add(0, operator="op2"), add(0, outcome="recovered")
     consent.set_credential(campaign, "op1", "cube_to_bowl")
+    by_policy = add(0, rig=made.RIG | {"source": "deployment"})
     say(smooth, "reason", text="One sweep")
     say(fragment := add(0), "trim", end_ns=fragment.timeline.start_ns + made.ns(0.5))
 
@@ -151,6 +152,6 @@ def test_golden_takes_the_smoothest_successes_of_credentialed_operators(campaign
     again = run.export(campaign, out / "again", Options(recipe="golden", top=2, gate=False))
     assert again.release == summary.release
     kinds = {rough.id: "recipe", untrained.id: "credential", recovered.id: "outcome"}
-    kinds[fragment.id] = "recipe"
+    kinds[fragment.id] = kinds[by_policy.id] = "recipe"
     assert {each.id: each.kind for each in summary.left_out} == kinds
     assert [each["rank"] for each in load(out / "release.json")["episodes"]] == [1, 2]
