@@ -62,6 +62,10 @@ def check(
         # Damage that changed no file's time must not be hidden by what was found before it.
         damaged = [n for n, r in reports.items() if any(f.check == UNREADABLE for f in r.findings)]
         forget(campaign, damaged)
+        if (campaign.root / FILE).exists():
+            # The catalog's verdicts no longer come from these, so they cannot vouch for them.
+            with Store(campaign.root) as store:
+                store.forget(reports, ["judged"])
     return [reports[name] for name in sorted(reports) if wanted is None or name in wanted]
 
 

@@ -16,7 +16,7 @@ FILE = Path(".cache", "quality.sqlite")
 Table = Literal["examined", "judged"]
 """Reports before and after comparison. The second kind is stored without its measures."""
 
-_TABLES = ("examined", "judged")
+_TABLES: tuple[Table, ...] = ("examined", "judged")
 _SCHEMA = ";".join(
     f"CREATE TABLE {name} (id TEXT PRIMARY KEY, key, value);"
     f"CREATE INDEX {name}_keys ON {name} (id, key)"
@@ -55,8 +55,8 @@ class Store:
         """Id, key and packed report."""
         self._write(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", rows)
 
-    def forget(self, ids: Collection[str]) -> None:
-        for table in _TABLES:
+    def forget(self, ids: Collection[str], tables: Iterable[Table] = _TABLES) -> None:
+        for table in tables:
             self._write(f"DELETE FROM {table} WHERE id = ?", [(each,) for each in ids])
 
     def _read(self, query: str, values: Sequence[Any] = ()) -> list[Any]:

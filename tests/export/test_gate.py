@@ -1,6 +1,7 @@
 """The gate, filters and the dry run."""
 
 import json
+import shutil
 
 import pytest
 
@@ -11,6 +12,7 @@ from teleop_recorder.export.left_out import LeftOut, left_out_lines
 from teleop_recorder.export.options import Options
 from teleop_recorder.export.plan import plan
 from teleop_recorder.export.run import export
+from teleop_recorder.quality import gate
 from tests.export import readers
 from tests.export.cases import configured, files_of, say
 from tests.export.readers import load, released
@@ -114,3 +116,12 @@ def test_thousands_left_out_take_a_few_lines():
     assert (
         "  2500 failed by the gate, such as" in lines and "    rare: it is held for review" in lines
     )
+
+
+def test_a_verdict_from_a_check_without_the_cache_lapses_with_its_cause(campaign):
+    good = add_episode(campaign, seconds=2, number=3)
+    gate.check(campaign)
+    copy = shutil.copytree(good.folder, campaign.episodes_folder / "0copy")
+    assert gate.check(campaign, use_cache=False)[1].verdict == "fail"
+    shutil.rmtree(copy)
+    assert [each.id for each in plan(campaign, workers=1).chosen.taken] == [good.id]
