@@ -1,11 +1,13 @@
 """Annotations in a person's terms: seconds from the start mark, and segments by name or number."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.campaign import annotations
 from teleop_recorder.campaign.campaign import Campaign
-from teleop_recorder.campaign.consent import operator_id, withdrawn
+from teleop_recorder.campaign.consent import operator_id, require
 from teleop_recorder.campaign.corrections import span_of
 from teleop_recorder.campaign.edits import Annotation, parse_edit
 from teleop_recorder.campaign.episode import Episode
@@ -22,9 +24,10 @@ class Annotator:
 
     def __init__(self, episode: Episode, author: str) -> None:
         self.episode, self.author = episode.again(), operator_id(author)
-        header = episode.header
-        if header and header.operator in withdrawn(Campaign(episode.folder.parent.parent)):
-            raise TeleopError(f"operator {header.operator} has withdrawn consent")
+        if episode.header:
+            require(Campaign(episode.folder.parent.parent), episode.header.operator)
+        self._seen = self.episode.revision
+        self._own: set[str] = set()
 
     def boundary(self, segment: Which, at: float) -> Annotation:
         """Move the start of a segment."""
@@ -118,19 +121,23 @@ class Annotator:
 
     def undo(self, annotation_id: str | None = None) -> Annotation:
         """Take back an annotation, by default your last."""
-        return self._done(annotations.undo(self.episode, self.author, annotation_id))
+        return self._write(partial(annotations.undo, self.episode, self.author, annotation_id))
 
     def _add(self, kind: str, **fields: Any) -> Annotation:
-        edit, seen = parse_edit({"kind": kind, **fields}), self.episode.revision
-        try:
-            return self._done(annotations.annotate(self.episode, edit, self.author, seen))
-        except annotations.Conflict as conflict:
-            self._done(conflict.theirs)
-            raise
+        edit = parse_edit({"kind": kind, **fields})
+        return self._write(partial(annotations.annotate, self.episode, edit, self.author))
 
-    def _done(self, annotation: Annotation) -> Annotation:
+    def _write(self, append: Callable[..., Annotation]) -> Annotation:
+        """Others' lines count as unseen until a conflict has told of them."""
+        try:
+            made = append(seen=self._seen, own=self._own)
+        except annotations.Conflict:
+            self.episode = self.episode.again()
+            self._seen = self.episode.revision
+            raise
         self.episode = self.episode.again()
-        return annotation
+        self._own.add(made.id)
+        return made
 
     def _ns(self, seconds: float | None) -> int | None:
         if seconds is None:

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import segment_marker
+from segment_marker.errors import TeleopError
 from teleop_recorder.campaign.campaign import Campaign
+from teleop_recorder.campaign.consent import consents
 from teleop_recorder.campaign.database import Database
 from teleop_recorder.campaign.entry import Entry, verdict_of
 from teleop_recorder.campaign.filters import Filter, searchable
@@ -121,6 +123,12 @@ class Catalog:
                 found.setdefault(what, set()).add(value)
         return {what: sorted(values) for what, values in found.items()}
 
+    def unconsented(self) -> list[str]:
+        """The operators who have withdrawn, or have episodes here and no consent on record."""
+        agreed = consents(self.campaign)
+        rows = self._query("SELECT DISTINCT operator FROM episodes WHERE problem IS NULL", [])
+        return sorted(n for n in {*agreed, *(name for (name,) in rows)} if not agreed.get(n))
+
     def set_verdicts(self, verdicts: Iterable[tuple[str, str, str, Iterable[str]]]) -> None:
         """Each is the id, the signature that was checked, the verdict, and the findings' checks."""
         rows = (
@@ -151,6 +159,8 @@ class Catalog:
         workers = pool if len(parts) > 1 else Inline()
         for names in workers.map(partial(unchanged, folder.absolute(), quick), parts):
             present.difference_update(names)
+        for name in present:
+            _require_text(folder, name)
         with Signer(folder) as signer:
             listed = ((name, signer.bag_files(name)) for name in sorted(present))
             return [(folder.absolute() / n, files, signer.sign(n, files)) for n, files in listed]
@@ -176,6 +186,13 @@ class Catalog:
             CASE WHEN rules = rules_now() THEN checks ELSE '[]' END AS checks,
             CASE WHEN rules = rules_now() THEN gate END AS gate FROM episodes"""
         )
+
+
+def _require_text(folder: Path, name: str) -> None:
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        raise TeleopError(f"rename {name!a} in {folder}: its name is not UTF-8") from None
 
 
 def _read_rows(batch: list[_Unread]) -> list[tuple[Any, ...]]:

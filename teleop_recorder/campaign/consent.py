@@ -4,6 +4,7 @@ import re
 import shlex
 import time
 import unicodedata
+from collections.abc import Collection
 from typing import Literal
 
 from pydantic import Field
@@ -73,15 +74,18 @@ def grant(campaign: Campaign, operator: str) -> None:
     record(campaign, operator_id(operator), "grant")
 
 
-def known(campaign: Campaign, operator: str) -> str:
-    """Accepting a misspelt id would leave the real operator's data in use."""
-    if (operator := operator_id(operator)) not in (ids := consents(campaign)):
+def known(campaign: Campaign, operator: str, recorded: Collection[str] = ()) -> str:
+    """Accepting a misspelt id would leave the real operator's data in use.
+
+    `recorded` are those with episodes here, who may have consented only on another robot.
+    """
+    if (operator := operator_id(operator)) not in (ids := [*consents(campaign), *recorded]):
         raise TeleopError(f"operator {operator!r} never gave consent; {suggest(operator, ids)}")
     return operator
 
 
-def withdraw(campaign: Campaign, operator: str) -> str:
-    record(campaign, operator := known(campaign, operator), "withdraw")
+def withdraw(campaign: Campaign, operator: str, recorded: Collection[str] = ()) -> str:
+    record(campaign, operator := known(campaign, operator, recorded), "withdraw")
     return operator
 
 
@@ -106,15 +110,16 @@ def record(campaign: Campaign, operator: str, action: Action, task: str | None =
 
 
 def _history(campaign: Campaign) -> list[Consent]:
-    """Files from several robots may be joined in any order, so a withdrawal is undone only by a
-    grant that is later both in the file and by the clock."""
+    """Files from several robots may be joined in any order, so what was withdrawn or revoked is
+    given again only by a line that is later both in the file and by the clock."""
     lines = journal.read(campaign.root / FILE_NAME, Consent)
-    latest_ns: dict[str, int] = {}
+    latest_ns: dict[tuple[str, str | None], int] = {}
     history = []
     for each in lines:
-        if each.action in ("withdraw", "erase"):
-            latest_ns[each.operator] = max(each.at_ns, latest_ns.get(each.operator, 0))
-        elif each.at_ns <= latest_ns.get(each.operator, -1):
+        about = each.operator, each.task
+        if each.action in ("withdraw", "erase", "revoke"):
+            latest_ns[about] = max(each.at_ns, latest_ns.get(about, 0))
+        elif each.at_ns <= max(latest_ns.get(about, -1), latest_ns.get((each.operator, None), -1)):
             continue
         history.append(each)
     return history

@@ -79,7 +79,9 @@ class Filter:
                 raise TeleopError(f"condition {pair!r} should look like key=value")
             (key,) = chosen("condition", [key], protocol.conditions)
             values = [*protocol.conditions.get(key, ()), *known.get(f"{key}=", ())]
-            wanted[key] = tuple(sorted({*wanted.get(key, ()), choose(key, value, values)}))
+            folded = choose(key, value, values).casefold()
+            spellings = (each for each in values if each.casefold() == folded)
+            wanted[key] = tuple(sorted({*wanted.get(key, ()), *spellings}))
         since, until = _day("since", since), _day("until", until)
         if since and until and since > until:
             raise TeleopError(f"since {since} is after until {until}")

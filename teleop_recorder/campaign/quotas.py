@@ -58,12 +58,12 @@ def coverage(protocol: Protocol, task: str, usable: Iterable[Entry]) -> list[Tab
     seen = Counter(tuple(each.conditions.items()) for each in usable)
 
     def table(over: tuple[str, ...], where: Conditions, target: int | None) -> Table:
-        keys, counts = (*over, *where), Counter[tuple[str | None, ...]]()
+        keys, counts = (*over, *where), Counter[tuple[str, ...]]()
         for pairs, count in seen.items():
-            counts[tuple(map(dict(pairs).get, keys))] += count
+            counts[_folded(dict(pairs).get(key, "") for key in keys)] += count
         choices = [*(protocol.conditions[key] for key in over), *([v] for v in where.values())]
         cells = [
-            Cell(dict(zip(keys, values, strict=True)), counts[values], target)
+            Cell(dict(zip(keys, values, strict=True)), counts[_folded(values)], target)
             for values in product(*choices)
         ]
         return Table(over, where, cells)
@@ -73,6 +73,11 @@ def coverage(protocol: Protocol, task: str, usable: Iterable[Entry]) -> list[Tab
     if 1 < math.prod(map(len, protocol.conditions.values())) <= _MOST_CELLS_SHOWN:
         return [table(tuple(protocol.conditions), {}, None)]
     return [table((key,), {}, None) for key in protocol.conditions]
+
+
+def _folded(values: Iterable[str]) -> tuple[str, ...]:
+    """`Sponge`, from another robot or an edited protocol, is still the sponge."""
+    return tuple(each.casefold() for each in values)
 
 
 def failure_share(usable: Sequence[Entry]) -> float | None:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pydantic import Field
@@ -23,7 +23,9 @@ class ReleaseNote(Message):
     at_ns: int
     path: str = Field(description="Where it was written; it may have moved since.")
     parent: str | None = None
-    operators: dict[str, int] = Field(description="How many of its episodes are each one's.")
+    operators: dict[str, int] = Field(
+        description="How many of its episodes are each one's: 0 for one whom only its reviews name."
+    )
     kind: dict[str, str] = Field(default={}, description="Its recipe, split and format.")
 
 
@@ -34,14 +36,16 @@ def note_release(
     parent: str | None,
     operators: Mapping[str, str],
     kind: Mapping[str, str] | None = None,
+    others: Iterable[str] = (),
 ) -> None:
-    """`operators` is by episode id."""
+    """`operators` is by episode id. `others` are in it through decisions and preferences."""
+    counts = dict.fromkeys(filter(None, others), 0) | Counter(operators.values())
     note = ReleaseNote(
         id=release_id,
         at_ns=time.time_ns(),
         path=str(Path(out_path).absolute()),
         parent=parent,
-        operators=dict(sorted(Counter(operators.values()).items())),
+        operators=dict(sorted(counts.items())),
         kind=dict(kind or {}),
     )
     journal.append(campaign.root / FILE_NAME, [note])

@@ -62,7 +62,14 @@ def withdraw(campaign: CampaignFolder, operator: Operator) -> None:
     from teleop_recorder.campaign import consent
     from teleop_recorder.campaign.campaign import Campaign
 
-    operator = consent.withdraw(found := Campaign(campaign), operator)
+    found, recorded = Campaign(campaign), []
+    if consent.operator_id(operator) not in consent.consents(found):
+        from teleop_recorder.campaign.catalog import Catalog
+
+        with Catalog(found) as catalog:
+            catalog.refresh()
+            recorded = catalog.unconsented()
+    operator = consent.withdraw(found, operator, recorded)
     print(f"Operator {operator} has withdrawn, and no later export will hold their episodes.")
     _print_releases(found, operator)
     print(f"To delete them: {shlex.join(['teleop', 'consent', 'erase', str(campaign), operator])}")
@@ -77,7 +84,7 @@ def erase(
     """Withdraw an operator, and delete their episodes and all that is cached of them."""
     from teleop_recorder.campaign import consent, erase
     from teleop_recorder.campaign.campaign import Campaign
-    from teleop_recorder.export import cache
+    from teleop_recorder.export import cache, staging
     from teleop_recorder.quality import memory, store
 
     found = Campaign(campaign)
@@ -89,6 +96,7 @@ def erase(
         _confirm(operator, len(held.ids))
     caches = cache.FOLDER, cache.MOTIONS_FILE, memory.FOLDER, store.FILE
     held = erase.erase(found, operator, caches)
+    staging.remove_abandoned(found.root)
     print(f"Deleted {count(len(held.ids), 'episode')} of operator {operator}.")
     for name in held.unknown:
         print(printable(f"Kept {name}, which does not say whose it is."))
@@ -108,6 +116,6 @@ def _print_releases(campaign: "Campaign", operator: str) -> None:
     notes = {(n.id, n.path): n for n in past_releases(campaign) if operator in n.operators}
     print("These releases hold their data:" if notes else "No release holds their data.")
     for each in notes.values():
-        print(
-            printable(f"  {each.id}  {each.path}  ({count(each.operators[operator], 'episode')})")
-        )
+        own = each.operators[operator]
+        holds = count(own, "episode") if own else "their reviews, or a pair with their episode"
+        print(printable(f"  {each.id}  {each.path}  ({holds})"))

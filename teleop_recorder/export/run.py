@@ -56,7 +56,7 @@ def export(
     if not (size := len(campaign.episode_ids())):
         raise TeleopError(f"{campaign.root} has no episodes")
     with (
-        Staging(out.absolute()) as staging,
+        Staging(out.absolute(), campaign.root) as staging,
         open_pool(min(available, size), ray, [campaign.episodes_folder, staging.scratch]) as pool,
     ):
         chosen = select(campaign, options, pool, progress)
@@ -156,7 +156,7 @@ def _record(
             f"append that to its {split_record.FILE_NAME} before exporting anywhere else"
         )
     try:
-        note_release(campaign, release["id"], out, release["parent"], operators, kind)
+        note_release(campaign, release["id"], out, release["parent"], operators, kind, people)
     except OSError as error:
         if error.errno not in split_record.READ_ONLY:
             raise

@@ -5,10 +5,15 @@ import hashlib
 import os
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from segment_marker.errors import TeleopError
 from teleop_recorder.bags import durable
+
+_PREFIX = ".teleop-export-"
+_LINKS = Path(".cache", "staging")
+"""In the campaign: a link to each folder that is being built, so that erasing can find it."""
 
 
 def refuse_existing(out: Path) -> None:
@@ -16,13 +21,25 @@ def refuse_existing(out: Path) -> None:
         raise TeleopError(f"{out} exists, and is never overwritten: name a new folder")
 
 
+def remove_abandoned(campaign_root: Path) -> None:
+    """Remove what this campaign's killed exports left, wherever they were writing."""
+    for link in (campaign_root / _LINKS).glob("*"):
+        folder = link.resolve()
+        with suppress(BlockingIOError):  # a running export stops if its operators withdraw
+            if folder.name.startswith(_PREFIX) and (folder / "lock").is_file():
+                with (folder / "lock").open("r+b") as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    shutil.rmtree(folder)
+            link.unlink(missing_ok=True)
+
+
 class Staging:
     """`root` becomes `out`; `scratch` is thrown away. What a killed export left is removed."""
 
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, campaign_root: Path | None = None) -> None:
         self._out = out
-        tag = hashlib.sha256(os.fsencode(out.name)).hexdigest()[:12]
-        self._folder = out.with_name(f".teleop-export-{tag}")
+        self._folder = out.with_name(_PREFIX + _tag(out.name))
+        self._link = campaign_root and campaign_root / _LINKS / _tag(out)
         self.root, self.scratch = self._folder / "root", self._folder / "scratch"
 
     def __enter__(self) -> "Staging":
@@ -30,10 +47,17 @@ class Staging:
         for folder in (self.root, self.scratch):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
+        with suppress(OSError):  # a read-only campaign cannot be erased from either
+            if self._link:
+                self._link.parent.mkdir(parents=True, exist_ok=True)
+                self._link.symlink_to(self._folder)
         return self
 
     def __exit__(self, *_: object) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+        with suppress(OSError):
+            if self._link:
+                self._link.unlink()
         os.close(self._lock)
 
     def publish(self) -> None:
@@ -55,3 +79,7 @@ class Staging:
                 time.sleep(0.02)
             os.close(lock)
         raise TeleopError(f"another export is writing {self._out}")
+
+
+def _tag(path: Path | str) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:12]

@@ -152,6 +152,21 @@ def test_two_reviewers_never_overwrite_each_other(kitchen):
         annotate(episode, parse_edit({"kind": "reason", "text": "late"}), "r", seen=2)
 
 
+def test_an_annotator_never_overwrites_what_it_has_not_seen(kitchen):
+    episode = add_episode(kitchen)
+    first, second = Annotator(episode, "rev1"), Annotator(episode, "rev2")
+    second.reject("Unsafe")
+    first.reason("One")
+    first.reason("Two")
+    with pytest.raises(Conflict, match="rev2"):
+        first.accept()
+    assert first.episode.review.decision == "reject"
+    first.accept()
+    with pytest.raises(Conflict, match="rev1"):
+        second.undo()
+    assert (episode.again().review.decision, episode.again().review.reason) == ("accept", "Two")
+
+
 def test_an_undo_that_would_lose_a_later_annotation_is_refused(kitchen):
     episode = add_episode(kitchen, seconds=3)
     split = Annotator(episode, "rev1").split(2.5, "retreat", "Back away")

@@ -9,6 +9,7 @@ from teleop_recorder.campaign import consent, routing
 from teleop_recorder.campaign.annotator import Annotator
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import FILE, Catalog, Filter
+from teleop_recorder.campaign.quotas import coverage
 from teleop_recorder.workers.choose import open_pool
 from tests.support.synthetic import PROTOCOL, RIG, START_NS, add_episode, make_campaign
 
@@ -154,3 +155,28 @@ def test_reviews_go_to_who_can_settle_them(tmp_path):
         }
     assert queues == {"rev1": [1], "rev2": [0], "op1": [2, 0]}
     assert open_campaign(campaign.root).open_reviews("rev1") == [campaign.episodes()[1].id]
+
+
+def test_a_condition_is_one_in_any_letters(kitchen):
+    both = [add_episode(kitchen, conditions={"object": each}).id for each in ("Sponge", "sponge")]
+    with Catalog(kitchen) as catalog:
+        catalog.refresh()
+        where = Filter.parse(kitchen.protocol, conditions=["object=sponge"], known=catalog.known())
+        assert sorted(catalog.ids(where)) == both
+        (table,) = coverage(kitchen.protocol, "cube_to_bowl", catalog.entries())
+    assert [cell.done for cell in table.cells if cell.conditions["object"] == "sponge"] == [2]
+
+
+def test_a_folder_whose_name_is_not_text_is_named(kitchen):
+    (kitchen.episodes_folder / os.fsdecode(b"caf\xe9")).mkdir(parents=True)
+    with pytest.raises(TeleopError, match=r"rename 'caf.*not UTF-8"):
+        entries(kitchen)
+
+
+def test_an_operator_with_no_consent_on_record_is_in_no_queue(kitchen):
+    ours, _ = add_episode(kitchen), add_episode(kitchen, operator="op3")
+    consent.withdraw(kitchen, "op2")
+    with Catalog(kitchen) as catalog:
+        catalog.refresh()
+        assert catalog.unconsented() == ["op2", "op3"]
+        assert routing.queue(catalog, kitchen, "rev1") == [ours.id]

@@ -1,11 +1,17 @@
 import json
 import shutil
+import subprocess
+import sys
 
+import pytest
+
+from segment_marker.errors import TeleopError
 from teleop_recorder.campaign import consent
 from teleop_recorder.campaign.annotator import Annotator
 from teleop_recorder.campaign.locks import Lock
+from teleop_recorder.export.staging import Staging
 from tests.support.process import teleop
-from tests.support.synthetic import add_episode
+from tests.support.synthetic import add_episode, make_campaign
 
 
 def files_that_hold(root, text):
@@ -75,3 +81,53 @@ def test_credentials_end_with_consent(kitchen):
     teleop("consent", "credential", kitchen.root, "op1", "cube_to_bowl", code=2)
     consent.grant(kitchen, "op1")
     assert consent.credentials(kitchen)["op1"] == set()
+
+
+def test_erasing_removes_what_a_killed_export_left_and_spares_a_running_one(kitchen, tmp_path):
+    add_episode(kitchen, operator="op2")
+    script = """
+import os, sys
+from pathlib import Path
+from teleop_recorder.campaign.campaign import Campaign
+from teleop_recorder.export.run import export
+die = lambda stage, *_: stage == "Writing" and os._exit(0)
+export(Campaign(sys.argv[1]), Path(sys.argv[2]), workers=1, progress=die)
+"""
+    subprocess.run([sys.executable, "-c", script, kitchen.root, tmp_path / "v1"], check=True)
+    assert list(tmp_path.glob(".teleop-export-*/scratch/*/*"))
+    with Staging(tmp_path / "v2", kitchen.root) as running:
+        teleop("consent", "erase", kitchen.root, "op2", "--yes")
+        assert list(tmp_path.glob(".teleop-export-*")) == [running.root.parent]
+
+
+def test_withdrawing_lists_a_release_that_names_them_only_as_a_reviewer(kitchen, tmp_path):
+    Annotator(add_episode(kitchen), "op2").accept()
+    teleop("export", kitchen.root, tmp_path / "v1", "--no-gate")
+    said = teleop("consent", "withdraw", kitchen.root, "op2").stdout
+    assert f"{tmp_path / 'v1'}  (their reviews" in said
+
+
+def test_an_operator_who_consented_only_on_another_robot_can_withdraw(kitchen, tmp_path):
+    robot = make_campaign(tmp_path / "robot", operators=("op3",))
+    episode = add_episode(kitchen, operator="op3")
+    with pytest.raises(TeleopError, match="op3 has not given consent"):
+        Annotator(episode, "rev1")
+    assert "'op3'" in teleop("consent", "withdraw", kitchen.root, "op33", code=2).stderr
+    teleop("consent", "withdraw", kitchen.root, "op3")
+    append_consents(kitchen, (robot.root / consent.FILE_NAME).read_bytes())
+    assert consent.consents(kitchen)["op3"] is False
+
+
+def test_another_robots_file_does_not_restore_a_revoked_credential(kitchen):
+    consent.set_credential(kitchen, "op1", "cube_to_bowl")
+    older = (kitchen.root / consent.FILE_NAME).read_bytes()
+    consent.set_credential(kitchen, "op1", "cube_to_bowl", holds=False)
+    append_consents(kitchen, older)
+    assert consent.credentials(kitchen)["op1"] == set()
+    consent.set_credential(kitchen, "op1", "cube_to_bowl")
+    assert consent.credentials(kitchen)["op1"] == {"cube_to_bowl"}
+
+
+def append_consents(campaign, lines):
+    with (campaign.root / consent.FILE_NAME).open("ab") as file:
+        file.write(lines)

@@ -4,6 +4,7 @@ import re
 
 from teleop_recorder.campaign import consent
 from tests.support import synthetic as s
+from tests.support.process import wait_until
 from tests.web.review_room import CHECKED_MS, at_position, expect, open_room, press
 
 PROTOCOL = s.PROTOCOL | {"quotas": {"targets": [{"over": ["object"], "episodes": 2}]}}
@@ -62,3 +63,17 @@ def test_a_queue_is_worked_through_and_the_campaign_page_follows(tmp_path, open_
         page.get_by_label("outcome").select_option("recovered")
         expect(page.locator(".total")).to_have_text("1 episode")
         expect(page.locator("tbody tr").first).to_have_attribute("data-id", slipped.id)
+
+
+def test_a_copied_in_episode_is_hidden_until_its_operator_consents(tmp_path):
+    with open_room(tmp_path / "campaign") as room:
+        episode = room.add(seconds=1, operator="op3")
+
+        def shown():
+            wait_until(lambda: room.client.get("status").json()["recorded"])
+            listed = episode.id in room.client.get("episodes").raise_for_status().text
+            return listed, room.client.get(f"episodes/{episode.id}").status_code
+
+        assert shown() == (False, 404)
+        consent.grant(room.campaign, "op3")
+        assert shown() == (True, 200)

@@ -9,7 +9,7 @@ from pathlib import Path
 from starlette.exceptions import HTTPException
 
 from teleop_recorder.campaign.campaign import Campaign
-from teleop_recorder.campaign.consent import withdrawn
+from teleop_recorder.campaign.consent import consents
 from teleop_recorder.campaign.episode import Episode
 from teleop_recorder.campaign.latency import FILE_NAME as LATENCY_FILE
 
@@ -49,7 +49,7 @@ class Episodes:
         """With its annotations as they are now."""
         bag = self.bag_of(episode_id)
         episode = None if bag is None else self._read(episode_id, bag).again()
-        if bag is None or not episode or _operator(episode) in withdrawn(self.campaign):
+        if bag is None or not episode or not self._may_show(episode):
             raise HTTPException(404, "the campaign has no such episode")
         return Found(episode, bag)
 
@@ -70,12 +70,11 @@ class Episodes:
         except (OSError, ValueError, RuntimeError):
             return None
 
+    def _may_show(self, episode: Episode) -> bool:
+        return not episode.header or consents(self.campaign).get(episode.header.operator, False)
+
     def _read_marks(self, episode_id: str, _bag: Bag) -> Episode:
         return Episode(self.root / "episodes" / episode_id)
-
-
-def _operator(episode: Episode) -> str | None:
-    return episode.header.operator if episode.header else None
 
 
 def changed_ns(path: Path) -> int | None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from teleop_recorder.campaign import routing
 from teleop_recorder.campaign.catalog import Catalog, Entry, Filter
-from teleop_recorder.campaign.consent import operator_id, withdrawn
+from teleop_recorder.campaign.consent import operator_id
 from teleop_recorder.web.review.desk import Desk
 from teleop_recorder.web.review.episodes import Episodes
 from teleop_recorder.web.review.presence import Presence
@@ -73,8 +73,8 @@ class Listing:
         self._known: dict[str, list[str]] = {}
 
     def choices(self, catalog: Catalog) -> dict[str, list[str]]:
-        """As `Catalog.known`, with what campaign.yaml adds and without withdrawn operators."""
-        protocol, gone = catalog.campaign.protocol, withdrawn(catalog.campaign)
+        """As `Catalog.known`, with what campaign.yaml adds and only operators who consent."""
+        protocol, gone = catalog.campaign.protocol, catalog.unconsented()
         self._known = known = catalog.known()
         planned = {f"{key}=": values for key, values in protocol.conditions.items()}
         planned |= {"task": (*protocol.tasks,), "condition": (*protocol.conditions,)}
@@ -131,7 +131,7 @@ class Listing:
             verdicts=asked.verdict,
             known=(self._known or catalog.known()) if named else None,
             operators=asked.operator,
-            without_operators=withdrawn(catalog.campaign),
+            without_operators=catalog.unconsented(),
             **asked.model_dump(include={"needs", "since", "until", "text", "golden", "reviewed"}),
         )
 
