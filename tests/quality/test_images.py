@@ -84,6 +84,21 @@ def test_an_arm_that_leaves_a_noiseless_view_is_no_freeze(campaign):
     assert judged(campaign, arm() | {"top": filming(view, noise=False)}) == []
 
 
+@pytest.mark.parametrize("stops", [-1, 1.5])
+def test_the_wrist_camera_of_an_arm_that_rests_while_another_works(campaign, stops):
+    main = scenes.RIG["arms"]["main"]
+    rig = scenes.RIG | {"arms": {"main": main, "other": main | {"state": "/s", "action": "/a"}}}
+    other = {name.replace("main", "other"): each for name, each in arm().items()}
+    resting = held(stops, 9)
+
+    def found(noise):
+        wrist = filming(from_wrist, resting, noise=noise)
+        findings = judged(campaign, arm(resting) | other | {"wrist": wrist}, rig)
+        return [each[1] for each in findings if each[0] == "images.frozen"]
+
+    assert (found(noise=True), found(noise=False)) == ([], ["fail"])
+
+
 def test_every_frame_sent_twice_warns(campaign):
     camera = filming(from_wrist, lambda at: swing((at + 1e-6) // (1 / 15) / 15), noise=False)
     found = judged(campaign, arm() | {"wrist": camera})
@@ -177,6 +192,15 @@ def test_a_knocked_camera(campaign, pixels):
     camera = filming(from_above, spoil=lambda each: shifted(each, pixels), during=(2.2, 9))
     found = judged(campaign, arm() | {"top": camera})
     assert_only(found, "calibration.camera_moved", "warn", "top", (2.2, 2.233))
+
+
+@pytest.mark.parametrize(("view", "severity"), [("overhead", "fail"), ("egocentric", "warn")])
+def test_a_knock_fails_where_it_makes_the_extrinsics_wrong(campaign, view, severity):
+    placed = {"view": view, "extrinsics": {"parent": "base_link", "xyz": [0, 0, 1]}}
+    rig = scenes.RIG | {"cameras": {"top": scenes.RIG["cameras"]["top"] | placed}}
+    camera = filming(from_above, spoil=lambda each: shifted(each, 40), during=(2.2, 9))
+    found = judged(campaign, arm() | {"top": camera}, rig)
+    assert_only(found, "calibration.camera_moved", severity, "top", (2.2, 2.233))
 
 
 def test_a_lamp_and_a_carried_camera_are_not_knocks(campaign):

@@ -89,6 +89,10 @@ def frozen_colour(footage: Footage, witnesses: Witnesses) -> Iterator[Finding]:
                 0 if identical else _PLAIN_CHANGE * (1 if footage.too_long(end - first) else 0.5)
             )
             around, moved = sides(peak, change, run, least), witnesses.anything_moved(footage, run)
+            # A real sensor's noise shows at rest too, so there a repeat to the byte stays suspect.
+            live = not identical or footage.subject.rig.source == "simulation"
+            if moved and live and not around.leaps and witnesses.may_rest(footage, run):
+                moved = False
             why = _evidence(footage, run, around, moved, identical, sure)
             if not why and identical and witnesses.mate_saw_motion(footage, run):
                 why = "while its stereo mate sees motion"

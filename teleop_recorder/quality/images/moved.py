@@ -36,6 +36,8 @@ def within_episode(footage: Footage) -> Iterator[Finding]:
             text = f"the camera moves: {_by(share)}"
             # The pictures are still true, but the pose that is exported with them is not.
             fails = footage.camera.extrinsics is not None and share > _FAR * limit
+            # On a mobile base the pose stays true, since the frame that it is in moves too.
+            fails &= footage.camera.view != "egocentric"
             yield footage.finding(CHECK, fails, run, text, share, _ADVICE)
 
 

@@ -60,6 +60,11 @@ class Witnesses:
         rows, paths = self._rows(footage, run, -_LATENCY_S), self._paths(footage)
         return bool(paths) and all(travel(path[rows]) > 3 * _MOVED_RAD for path in paths)
 
+    def may_rest(self, footage: Footage, run: Stretch) -> bool:
+        """It is carried, and an arm that may be the one to carry it is still."""
+        rows, paths = self._rows(footage, run, -_LATENCY_S), self._paths(footage)
+        return footage.carried and any(travel(path[rows]) <= _MOVED_RAD for path in paths)
+
     def follows_arms(self, footage: Footage, but: Flags) -> bool:
         """Outside `but`, its picture nearly always changes when the arms move."""
         if not (paths := self._paths(footage)) or len(paths[0]) < 2:
