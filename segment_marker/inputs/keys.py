@@ -57,8 +57,9 @@ class KeyReader:
         chunk, self._rest = self._rest + self._decoder.decode(data), ""
         stops = [self._bindings.get(key) == "stop" for key in chunk]
         # A slow link can deliver a few keys together, and a hurried hand hits more than one.
+        few = len(chunk) <= 3
         if chunk and not self._pasting:
-            urgent = all(stops) or (len(chunk) <= 3 and any(stops) and "\x1bO" not in chunk)
+            urgent = all(stops) or (few and any(stops) and "\x1bO" not in chunk)
             if STOP_KEY in chunk or (urgent and self.text is None):
                 out.append(Typed("press", "stop", at))
         index = 0
@@ -72,6 +73,9 @@ class KeyReader:
             index += len(key)
             if key in (_PASTE_START, _PASTE_END):
                 self._pasting = key == _PASTE_START
+            if (first := self._pending) and first.value == "type" and few and chunk.isprintable():
+                # Or else the rest of the sentence would be taken for presses.
+                self.text, self._began, self._pending = "", first.at, None
             out += self._key(key, at) if self.text is None else self._edit(key)
             self._last, self._last_ns = key, at.steady_ns
         return out

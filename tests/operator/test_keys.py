@@ -59,3 +59,9 @@ def test_an_interjection_is_text_and_is_timed_from_its_first_key():
         ("text", "so, Easy é", 0)
     ]
     assert typed((0, "t"), (200, "no"), (300, "\x1b"), (900, "f")) == [("press", "fail", 900)]
+
+
+@pytest.mark.parametrize("first", [[(0, "tn")], [(0, "t"), (3, "n")]])
+def test_an_interjection_whose_first_keys_arrive_together_is_still_text(first):
+    rest = [(200 + 180 * number, key) for number, key in enumerate("o, a cup\n")]
+    assert typed(*first, *rest) == [("text", "no, a cup", 0)]
