@@ -20,7 +20,7 @@ from segment_marker.messages import (
     State,
     Status,
 )
-from segment_marker.peers import DRIVE_PERIOD_NS, ArmsLink, RecorderLink, StewardLink
+from segment_marker.peers import ArmsLink, RecorderLink, StewardLink
 from segment_marker.planner import Planner
 from segment_marker.prompts import Cue, cue_of, describe
 from segment_marker.requests import pressed_at, refusal_of
@@ -82,11 +82,8 @@ class Controller:
         self._alerts: dict[str, str] = {}
         self._interveners: set[_Button] = set()
         self._has_marked = False
-        self._started_wall_ns = 0
+        self._started_ns = 0
         self._ended: Moment | None = None
-        self._stopped_ns: int | None = None
-        self._drive: tuple[str | None, bool] | None = None
-        self._drive_due_ns = 0
         self._teller = Teller(send, setup.session)
 
     @property
@@ -95,7 +92,7 @@ class Controller:
 
     @property
     def deadline_ns(self) -> int | None:
-        drive_ns = self._drive_due_ns if self.setup.driven else None
+        drive_ns = self.arms.drive_due_ns if self.setup.driven else None
         parts = (self.buttons, self.recorder, self.arms, self._teller)
         deadlines = (drive_ns, *(part.deadline_ns for part in parts))
         return min((each for each in deadlines if each is not None), default=None)
@@ -126,8 +123,8 @@ class Controller:
             action = None if refusal else action
         if action and action != "stop":
             refusal = refusal_of(request, self.machine, self.setup.driven)
-            ended_ns = self._ended.wall_ns - GUARD_NS if self._ended else 0
-            if at.wall_ns < max(self._started_wall_ns, ended_ns):
+            ended_ns = self._ended.steady_ns - GUARD_NS if self._ended else 0
+            if at.steady_ns < max(self._started_ns, ended_ns):
                 refusal = refusal or "the episode changed during the press"
             self._refuse(action[:80], refusal or self.act(action, at))
 
@@ -136,7 +133,7 @@ class Controller:
             self.planner.hear(guidance, self._now().steady_ns)
 
     def interject(self, text: str, at: Moment) -> str | None:
-        if self.machine.timeline.running and at.wall_ns < self._started_wall_ns:
+        if self.machine.timeline.running and at.steady_ns < self._started_ns:
             return "it was begun before this episode"
         if len(self.machine.timeline.interjections) >= MAX_INTERJECTIONS:
             return f"the episode has reached the limit of {MAX_INTERJECTIONS}"
@@ -209,9 +206,8 @@ class Controller:
 
     def close(self) -> None:
         """Stop the arms. A running episode is left to the recorder, or to the next node."""
-        self.arms.stop()
+        self.arms.stop(self._now().steady_ns)
         self._interveners.clear()
-        self._drive = None
         self._send_drive(self._now())
         self._emit(Status(state="waiting", prompt="Stopped", waiting_for=["the operator node"]))
 
@@ -229,7 +225,10 @@ class Controller:
 
     def _gesture(self, gesture: Gesture) -> None:
         action = gesture.action
-        if action == "doubted":
+        if action == "thwarted" and self.arms.state and self.arms.state.control == "policy":
+            # Somebody wants the arm away from the policy.
+            self._stop(gesture.at)
+        if action in ("doubted", "thwarted"):
             self._send(Cue("refused", "That button was down from the start; press it again"))
             return
         if gesture.held:
@@ -260,13 +259,17 @@ class Controller:
         if planner.takes(action, at.steady_ns):
             return planner.press(action, at.steady_ns, self._now().steady_ns)
         machine, waiting_for = self.machine, self._waiting_for(at)
+        if action == "undo" and machine.timeline.intervening and machine.undoes_intervention:
+            if self.setup.driven:
+                return "end the intervention first"
+            self._interveners.discard(_LATCH)
         machine.can_start = not waiting_for
         state, shown = machine.state, machine.revision
         marks = machine.press(action, at.ros_ns, guard=not self.setup.sim_time)
         starts = bool(marks) and marks[0].kind == "start"
         if starts:
             self.alert("recorder", None)
-            self._started_wall_ns = min(at.wall_ns, self._now().wall_ns)
+            self._started_ns = at.steady_ns
             marks += machine.press("intervene", at.ros_ns) if self._interveners else []
         self._publish(marks, at)
         if starts:
@@ -291,19 +294,16 @@ class Controller:
             return "already engaged"
         if self.buttons.is_down("stop"):
             return "stop is held down"
-        if self._stopped_ns is not None and at.steady_ns <= self._stopped_ns:
-            return "the arms were stopped during the press"
-        self.arms.engage(self._now().steady_ns)
+        if refusal := self.arms.engage(at.steady_ns, self._now().steady_ns):
+            return refusal
         self._send(Cue("engage", "engage"))
         return None
 
     def _stop(self, at: Moment) -> str | None:
         now = self._now()
         active = self.arms.engagement or self.machine.timeline.running
-        self.arms.stop()
-        self._stopped_ns = now.steady_ns
+        self.arms.stop(now.steady_ns)
         self._interveners.discard(_LATCH)
-        self._drive = None
         self._send_drive(now)
         self._interrupt("stop", at)
         if not active and not self.setup.driven:
@@ -341,7 +341,7 @@ class Controller:
             self._publish(self.machine.end_intervention(now.ros_ns), now)
 
     def _arms_held(self, at: Moment) -> None:
-        self._stopped_ns = at.steady_ns
+        self.arms.stop(at.steady_ns)
         self._interveners.discard(_LATCH)
         self._interrupt(f"arms held: {self.arms.trouble}", at)
 
@@ -372,10 +372,8 @@ class Controller:
         return reasons + (self.arms.waiting_for if setup.driven else [])
 
     def _send_drive(self, now: Moment) -> None:
-        level = self.arms.engagement, bool(self._interveners)
-        if self.setup.driven and (level != self._drive or now.steady_ns >= self._drive_due_ns):
-            self._drive, self._drive_due_ns = level, now.steady_ns + DRIVE_PERIOD_NS
-            self._emit(self.arms.drive(level[1], now.steady_ns))
+        if self.setup.driven and (drive := self.arms.drive(bool(self._interveners), now.steady_ns)):
+            self._emit(drive)
 
     def _send_status(self, now: Moment) -> None:
         machine, recorder, arms, planner = self.machine, self.recorder, self.arms, self.planner

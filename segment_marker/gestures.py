@@ -46,8 +46,8 @@ class Gesture:
     """`at` is the time of the press.
 
     Besides the actions there are `release`, `dropped` and `toggle`, for `intervene`; `doubted`,
-    for a press that might have moved an arm had it been certain; and `tone`, for a hold that acts
-    only on release.
+    for a press that might have moved an arm had it been certain; `thwarted`, when that press was
+    `intervene`; and `tone`, for a hold that acts only on release.
     """
 
     action: str
@@ -145,7 +145,8 @@ class Recogniser:
             press.up = None
             if press.long_by(at):
                 self._hold(press)
-        elif edge.change == "up":
+        elif edge.change == "up" and not (edge.doubtful and edge.binding == "intervene"):
+            # A doubtful one may be a new publisher's first word, and so no release.
             press.up = press.up or at
         else:
             if not press.up:
@@ -171,10 +172,13 @@ class Recogniser:
         state, context = self._situation()
         tap, hold = meaning(edge.binding, state, self._choice())
         press = self._presses[_key(edge)] = _Press(edge, tap, hold, context, edge.at.steady_ns)
-        if edge.doubtful and tap != "stop":
+        if edge.doubtful and tap == "intervene":
+            press.tap = press.hold = None
+            self._emit(press.gesture("thwarted"))
+        elif edge.doubtful and tap != "stop":
             # Only a prompt release shows that it was a press, and it never moves an arm.
             press.hold = hold if hold == "stop" else None
-            press.tap = None if tap in ("engage", "intervene") else tap
+            press.tap = None if tap == "engage" else tap
             press.doubted = press.tap is None or hold == "engage"
         elif hold is None:
             press.tap = None

@@ -63,6 +63,11 @@ class Machine:
         return [mark for mark in standing(self.marks) if mark.kind != "intervention_end"][-1]
 
     @property
+    def undoes_intervention(self) -> bool:
+        running = self.timeline.running and not self.passed
+        return running and self.undone.kind == "intervention_start"
+
+    @property
     def _ways(self) -> list[int | None]:
         return self.script.ways(self.position)[self.passed :]
 

@@ -10,6 +10,9 @@ RECORDER_DEAD_NS = 5_000_000_000
 """A disk stall can hold the recorder's state back for 4 s with nothing lost."""
 ARMS_DEAD_NS = 1_500_000_000
 DRIVE_PERIOD_NS = 200_000_000
+STALLED_NS = 2_000_000_000
+_BACKLOG_NS = 500_000_000
+"""For this long after a stall, what is read may have been pressed at any time during it."""
 STEWARD_SILENT_NS = 30_000_000_000
 """Long, since it runs only when nothing else wants to."""
 
@@ -128,13 +131,24 @@ class ArmsLink:
         self._new_token = new_token
         self._heard_ns = self._engaged_ns = 0
         self._accepted = False
+        self._stopped_ns: int | None = None
+        self._stalled_ns: int | None = None
+        self._sent: tuple[str | None, bool] | None = None
+        self.drive_due_ns = 0
 
-    def engage(self, now_ns: int) -> None:
+    def engage(self, pressed_ns: int, now_ns: int) -> str | None:
+        """Why not, if it is refused."""
+        self._note_stall(now_ns)
+        if self._stopped_ns is not None and pressed_ns <= self._stopped_ns:
+            return "the arms were stopped during the press"
+        if self._stalled_ns is not None and pressed_ns <= self._stalled_ns:
+            return "this node was frozen, so the press may be old"
         self.engagement, self._engaged_ns = self._new_token(), now_ns
         self._accepted, self.trouble = False, None
+        return None
 
-    def stop(self) -> None:
-        self.engagement = None
+    def stop(self, now_ns: int) -> None:
+        self.engagement, self._sent, self._stopped_ns = None, None, now_ns
 
     def hear(self, state: ArmsState, now_ns: int) -> None:
         self.state, self._heard_ns = state, now_ns
@@ -159,7 +173,16 @@ class ArmsLink:
     def _lose(self, reason: str) -> None:
         self.engagement, self.trouble = None, reason
 
-    def drive(self, intervening: bool, now_ns: int) -> Drive:
+    def _note_stall(self, now_ns: int) -> None:
+        if self.drive_due_ns and now_ns - self.drive_due_ns > STALLED_NS:
+            self._stalled_ns = now_ns + _BACKLOG_NS
+
+    def drive(self, intervening: bool, now_ns: int) -> Drive | None:
+        """What to send, if it has changed or is due again."""
+        self._note_stall(now_ns)
+        if (level := (self.engagement, intervening)) == self._sent and now_ns < self.drive_due_ns:
+            return None
+        self._sent, self.drive_due_ns = level, now_ns + DRIVE_PERIOD_NS
         age_ns = now_ns - self._engaged_ns if self.engagement else 0
         return Drive(engagement=self.engagement, engagement_age_ns=age_ns, intervening=intervening)
 

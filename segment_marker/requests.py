@@ -13,12 +13,9 @@ _INTERVENING = ("intervene", "release")
 def refusal_of(request: Request, machine: Machine, driven: bool) -> str | None:
     """Why a press other than `stop` is not obeyed. What is not listed here is refused."""
     action = request.action or ""
-    takes_back = action == "undo" and machine.timeline.running and not machine.passed
     if action == "engage":
         return "only a button at the rig can engage the arms"
-    if driven and (
-        action in _INTERVENING or (takes_back and machine.undone.kind == "intervention_start")
-    ):
+    if driven and (action in _INTERVENING or (action == "undo" and machine.undoes_intervention)):
         return "only a button at the rig can begin or end an intervention"
     known = [*_MARKING, *_INTERVENING, *(f"cause:{cause}" for cause in machine.causes), "stop"]
     if action not in known:
