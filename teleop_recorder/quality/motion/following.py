@@ -55,6 +55,12 @@ def on_the_way(commands: Floats, states: Floats, step: float) -> Flags:
     return np.asarray(maximum_filter1d(leaps, size, origin=size // 2, mode="constant"))
 
 
+def fall_and_rise(values: Floats) -> tuple[float, float]:
+    """The furthest that one joint goes each way."""
+    fall, rise = np.maximum.accumulate(values) - values, values - np.minimum.accumulate(values)
+    return float(fall.max(initial=0)), float(rise.max(initial=0))
+
+
 def sustained(error: Floats, seconds: float) -> Floats:
     """Each point's size, cut down to the most that lasts for `seconds` around it."""
     size = round(seconds * RATE_HZ) | 1

@@ -8,6 +8,7 @@ import numpy as np
 from segment_marker.timeline import Segment
 from teleop_recorder.align.sampling import Floats
 from teleop_recorder.quality.finding import Finding, Report
+from teleop_recorder.quality.motion.following import fall_and_rise
 from teleop_recorder.quality.motion.smoothness import smoothed
 from teleop_recorder.quality.motion.traces import ArmMotion, is_gripper, rows_of, travel
 from teleop_recorder.quality.subject import Subject
@@ -80,9 +81,9 @@ def against_peers(report: Report, peers: Sequence[Report], min_peers: int) -> It
 
 def _moves(values: Floats, rows: slice) -> tuple[float, float]:
     """Its furthest fall and rise within `rows`, as shares of its whole travel."""
-    part, whole = values[rows], max(travel(values), _LEAST / _SHARE_OF_TRAVEL)
-    fall, rise = np.maximum.accumulate(part) - part, part - np.minimum.accumulate(part)
-    return fall.max(initial=0) / whole, rise.max(initial=0) / whole
+    whole = max(travel(values), _LEAST / _SHARE_OF_TRAVEL)
+    fall, rise = fall_and_rise(values[rows])
+    return fall / whole, rise / whole
 
 
 def _grippers(motions: list[ArmMotion]) -> list[tuple[str, Floats]]:

@@ -15,7 +15,10 @@ from teleop_recorder.quality.stretches import Stretch, stretches
 from teleop_recorder.quality.subject import Subject
 
 _LASTS_S, _FAILS_S = 0.3, 0.5
+_ANSWERS_S = 1.5
+"""A slow joint may take this long to answer a command."""
 _GOAL_RAD = 0.4
+_LOST_ADVICE = "Check that every command is on this topic, and that none is lost on the way."
 ADVICE = "Check the follower's power, gains and load. If it was blocked, mark a failure there."
 
 
@@ -73,6 +76,9 @@ class Follower:
         limit, column = subject.limits.motion.tracking_rad, joint.column
         # Commands that a joint never keeps to may be speeds, or in other units.
         comparable = self._driven or np.mean(error < limit / 3) > 0.4
+        if not comparable and (frozen := list(_frozen_commands(subject, joint))):
+            yield from frozen
+            return
         for first, end in stretches(error > limit / 2):
             if (worst := float(error[first:end].max())) <= limit:
                 continue
@@ -128,9 +134,30 @@ def _no_commands(subject: Subject, joint: Joint, seconds: tuple[float, float]) -
     """The rows would say "stay" while the arm moves."""
     length_s, stream = seconds[1] - seconds[0], joint.action.stream
     text = f"no command for {length_s:.2f} s, while the arm moves away from the last"
-    advice = "Check that every command is on this topic, and that none is lost on the way."
     fails = length_s > _FAILS_S and not marked_as_failure(subject, *seconds)
-    return finding(subject, "tracking", fails, stream, text, seconds, length_s, advice)
+    return finding(subject, "tracking", fails, stream, text, seconds, length_s, _LOST_ADVICE)
+
+
+def _frozen_commands(subject: Subject, joint: Joint) -> Iterator[Finding]:
+    """An unchanged position would keep the joint still, and a speed would take it one way."""
+    for run, settled in _unchanged_commands(joint) if joint.action.streamed else ():
+        command, (fall, rise) = joint.command[run[0]], following.fall_and_rise(settled)
+        if max(fall * (command >= 0), rise * (command <= 0)) > subject.limits.motion.tracking_rad:
+            yield _moves_unasked(subject, joint, run, may_fail=True)
+
+
+def _unchanged_commands(joint: Joint) -> Iterator[tuple[Stretch, Floats]]:
+    """Each run, with its states from when the joint has had time to answer."""
+    wait = round(_ANSWERS_S * RATE_HZ)
+    for first, end in stretches((np.diff(joint.command) == 0) & joint.known[1:], least=wait + 1):
+        yield (first, end), joint.state[first + wait : end]
+
+
+def _moves_unasked(subject: Subject, joint: Joint, run: Stretch, may_fail: bool) -> Finding:
+    seconds, length_s = (run[0] / RATE_HZ, run[1] / RATE_HZ), (run[1] - run[0]) / RATE_HZ
+    text = f"{joint.column.name} moves while its command stays the same for {length_s:.1f} s"
+    fails, stream = may_fail and not marked_as_failure(subject, *seconds), joint.action.stream
+    return finding(subject, "tracking", fails, stream, text, seconds, length_s, _LOST_ADVICE)
 
 
 def _dead_gripper(subject: Subject, joint: Joint) -> Iterator[Finding]:

@@ -1,0 +1,54 @@
+"""Ordinary rigs that look like faults, and the faults that look like them."""
+
+import numpy as np
+import pytest
+
+from tests.quality.scenes import arm, judged, swing
+from tests.support import synthetic
+from tests.support.synthetic import JOINTS, Source, joint_state, joints, make_campaign
+
+SHOULDER, ELBOW, GRIPPER = np.eye(3)
+
+
+@pytest.fixture
+def said(tmp_path):
+    """The checks that find something, by severity, on a rig that only records."""
+    campaign = make_campaign(tmp_path / "campaign")
+
+    def judge(streams, arms=None, seconds=6, **options):
+        rig = {"name": "bench", "arms": arms or {"main": recorded()}}
+        found = judged(campaign, streams, rig, seconds=seconds, **options)
+        return {each[:2] for each in found if each[0].startswith(("motion.", "gate."))}
+
+    return judge
+
+
+def recorded(name="main", **keys):
+    return {"joints": JOINTS, "state": f"/{name}/state", "action": f"/{name}/action"} | keys
+
+
+def ramp(at, first, last):
+    share = np.clip((at - first) / (last - first), 0, 1)
+    return share**2 * (3 - 2 * share)
+
+
+def but(joint, value):
+    """`swing`, with another motion for one joint."""
+    return lambda at: np.where(joint, value(at), swing(at))
+
+
+def failed(found):
+    return {check for check, severity in found if severity == "fail"}
+
+
+@pytest.mark.parametrize("command", [lambda _: np.zeros(3), lambda at: swing(min(at, 1.5))])
+def test_commands_that_freeze_while_the_arm_moves_fail(said, command):
+    assert failed(said(arm(command, but(GRIPPER, lambda _: 0.5)))) == {"motion.tracking"}
+
+
+def test_steady_speeds_and_small_units_are_not_frozen_commands(said):
+    def coasting(at):
+        return 500 + 5 * min(at, 3) + 2 * (1 - np.exp(-2.5 * max(at - 3, 0)))
+
+    assert not failed(said(arm(but(ELBOW, lambda at: 5 * (at < 3)), but(ELBOW, coasting))))
+    assert not failed(said(arm(lambda at: swing(at) / [57.3, 57.3, 1], swing)))
