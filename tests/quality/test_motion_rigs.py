@@ -52,3 +52,12 @@ def test_steady_speeds_and_small_units_are_not_frozen_commands(said):
 
     assert not failed(said(arm(but(ELBOW, lambda at: 5 * (at < 3)), but(ELBOW, coasting))))
     assert not failed(said(arm(lambda at: swing(at) / [57.3, 57.3, 1], swing)))
+
+
+def test_a_gripper_may_be_slow_to_answer(said):
+    def late_by(wait):
+        closed = but(GRIPPER, lambda at: 1 - ramp(at, 1, 1.4) / 2 + ramp(at - wait, 4, 4.4) / 2)
+        return said(arm(but(GRIPPER, lambda at: 1 - (1 < at < 4)), closed), seconds=8)
+
+    assert late_by(1) == set()
+    assert failed(late_by(2.5)) == {"motion.stuck"}

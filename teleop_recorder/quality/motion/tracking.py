@@ -164,8 +164,8 @@ def _dead_gripper(subject: Subject, joint: Joint) -> Iterator[Finding]:
     """An object stops a gripper on one side only, so it must answer commands on the other."""
     if (whole := travel(joint.command)) < 0.2:
         return
-    for first, end in _standstills(joint, 1):
-        asked = joint.command[first : end - round(_FAILS_S * RATE_HZ)] - joint.state[first]
+    for first, end in _standstills(joint, _ANSWERS_S):
+        asked = joint.command[first : end + 1 - round(_ANSWERS_S * RATE_HZ)] - joint.state[first]
         both_ways = min(asked.max(), -asked.min()) > 0.2 * whole
         if both_ways or (end - first > 0.95 * len(joint.state) and travel(asked) > 0.5):
             yield _not_moving(subject, joint, (first, end), may_fail=True)
