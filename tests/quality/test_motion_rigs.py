@@ -61,3 +61,15 @@ def test_a_gripper_may_be_slow_to_answer(said):
 
     assert late_by(1) == set()
     assert failed(late_by(2.5)) == {"motion.stuck"}
+
+
+@pytest.mark.parametrize(
+    ("motion", "fails"), [(swing, set()), (lambda _: swing(0), {"motion.stuck"})]
+)
+def test_a_joint_may_rest_while_the_others_move_the_pose(said, motion, fails):
+    def state(_, at, ns):
+        return [joint_state(ns, JOINTS, motion(at)), joint_state(ns, ["lift"], [0.25])]
+
+    pose = Source(lambda _, at, ns: synthetic.pose_stamped(ns, swing(at) / 4, (0, 0, 0, 1)), 50)
+    arms = {"main": {"joints": [*JOINTS, "lift"], "state": "/state", "pose": "/pose"}}
+    assert failed(said({"main.state": Source(state, 100), "main.pose": pose}, arms)) == fails

@@ -19,6 +19,7 @@ _SLACK_SHARE, _FAR_SHARE = 0.01, 0.1
 _COMMANDED_RAD = 0.12
 """A geared servo may not answer less."""
 _WITNESSED_RAD = 0.05
+_STILL_RAD = 0.01
 _SAME_GLITCH_S = 0.35
 
 
@@ -136,8 +137,14 @@ def _moved_meanwhile(
             least = _WITNESSED_RAD if noisy else _COMMANDED_RAD
         elif {other.role, trace.role} == {"state", "pose"}:
             rows, places, least = rows_of(first_s, last_s), other.body, _WITNESSED_RAD
-            # Some joints, such as a head's, do not move the tool.
-            places = places if other.role == "pose" or noisy or still.leap else []
+            if other.role == "pose":
+                # Joints that come in other messages may be what moves it.
+                rest = (each for each in motion.of("state") if each is not trace)
+                tells = all(travel(each.gridded[rows, each.body]) < _STILL_RAD for each in rest)
+            else:
+                # Some joints, such as a head's, do not move the tool.
+                tells = noisy or bool(still.leap)
+            places = places if tells else []
         else:
             continue
         if travel(other.gridded[rows][other.known[rows]][:, places]) > least:
