@@ -73,3 +73,46 @@ def test_a_joint_may_rest_while_the_others_move_the_pose(said, motion, fails):
     pose = Source(lambda _, at, ns: synthetic.pose_stamped(ns, swing(at) / 4, (0, 0, 0, 1)), 50)
     arms = {"main": {"joints": [*JOINTS, "lift"], "state": "/state", "pose": "/pose"}}
     assert failed(said({"main.state": Source(state, 100), "main.pose": pose}, arms)) == fails
+
+
+def base(command, state, drop=()):
+    """An arm, and a base that is read from twists."""
+
+    def twists(speed, **options):
+        def make(_, at, ns):
+            halves = ((0.0, 0.0, 0.0), (0.0, 0.0, float(speed(at))))
+            vectors = (synthetic.message("geometry_msgs/Vector3", *each) for each in halves)
+            twist = synthetic.message("geometry_msgs/Twist", *vectors)
+            return synthetic.message("geometry_msgs/TwistStamped", synthetic.header(ns), twist)
+
+        return Source(make, 50, **options)
+
+    part = {"field": "twist.angular.z", "joints": ["turn"]}
+    parts = {role: [part | {"topic": f"/base/{role}"}] for role in ("state", "action")}
+    streams = {"base.state": twists(state), "base.action": twists(command, drop=drop)}
+    return arm() | streams, {"main": recorded(), "base": {"joints": ["turn"]} | parts}
+
+
+@pytest.mark.parametrize("until", [2.3, 4])
+def test_a_bases_speeds_may_step_and_stay(said, until):
+    assert said(*base(lambda at: 2 < at < until, lambda at: 2 < at - 0.08 < until)) == set()
+
+
+def test_a_base_fails_if_it_is_dead_or_its_last_command_is_lost(said):
+    def turning(at):
+        return 1 < at < 3
+
+    assert failed(said(*base(turning, lambda _: 0))) == {"motion.stuck"}
+    assert failed(said(*base(turning, turning, drop=((2.5, 99),)))) == {"motion.tracking"}
+
+
+def test_speed_commands_do_not_agree_with_a_joint_by_resting_at_zero(said):
+    def position(at):
+        return np.array([1.2, 0.2, 0]) * ramp(at, 4, 5.5) + [0, 0.1, 0.5]
+
+    def speed(at):
+        return (position(at + 1e-3) - position(at)) / 1e-3
+
+    noise = np.random.default_rng(0)
+    streams = arm(speed, lambda at: position(at) + noise.normal(0, 1e-4, 3))
+    assert not failed(said(streams, seconds=8))

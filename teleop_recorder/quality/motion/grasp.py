@@ -16,7 +16,6 @@ from teleop_recorder.quality.subject import Subject
 _GRASP = re.compile(
     r"(re)?(grasp|grab|grip|pinch|pick(up)?)(?![a-z])|close[ _-](the )?gripper", re.IGNORECASE
 )
-_NO_GRIPPER = re.compile(r"screwdriver|[._]vel$", re.IGNORECASE)
 _CHECK = "labels.contradicted"
 _TEXT = "segment {!r} is a grasp, but the gripper does not close in it"
 _ADVICE = "Move the segment's boundaries to the grasp in `teleop review`, or mark a failure."
@@ -92,7 +91,7 @@ def _grippers(motions: list[ArmMotion]) -> list[tuple[str, Floats]]:
     for motion in motions:
         for trace in motion.of("state") + motion.of("action"):
             for place, column in enumerate(trace.columns):
-                if is_gripper(motion.arm, column.name) and not _NO_GRIPPER.search(column.name):
+                if is_gripper(motion.arm, column.name) and not column.speed:
                     values = smoothed(trace.gridded[:, [place]], 0.03)
                     found.setdefault((motion.name, column.name), (trace.stream, values))
     return list(found.values())

@@ -28,6 +28,8 @@ REACH_M = 0.4
 _LARGEST = 1e9
 _DENSE_S = 0.15
 _SMALLEST_GRIPPER = 0.04
+_SPEED_FIELD = re.compile(r"(^|\.)(twist|linear|angular|velocity)\b")
+_SPEED_NAME = re.compile(r"screwdriver|[._]vel$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ class Column:
     unit_name: str
     tool: bool = False
     """A gripper or the like, which may snap open or be blocked."""
+    speed: bool = False
+    """It may step, and stays the same while its joint moves."""
+
+    @property
+    def position(self) -> bool:
+        return not self.tool and not self.speed
 
     def text(self, amount: float) -> str:
         own = amount * (1 if self.unit_name == "rad" else self.unit)
@@ -64,7 +72,7 @@ class Trace:
 
     @property
     def body(self) -> list[int]:
-        return [place for place, column in enumerate(self.columns) if not column.tool]
+        return [place for place, column in enumerate(self.columns) if column.position]
 
 
 @dataclass
@@ -80,7 +88,8 @@ class ArmMotion:
     def path(self) -> Floats | None:
         """Shape (grid, columns): its joints without the gripper, or else its pose."""
         for role in ("state", "pose"):
-            if parts := [each.gridded[:, each.body] for each in self.of(role) if each.body]:
+            parts = [each.gridded[:, [not c.tool for c in each.columns]] for each in self.of(role)]
+            if any(each.shape[1] for each in parts):
                 return np.hstack(parts)
         return None
 
@@ -205,11 +214,16 @@ def _columns(arm: Arm, tracks: list[Track]) -> dict[str, Column]:
     radian = units_per_radian([sizes[name] for name in body], arm.units)
     joint = radian, "rad" if radian == 1 and not arm.units else "units"
     return {
-        name: Column(name, *joint)
+        name: Column(name, *joint, speed=_is_speed(arm, name))
         if name in body
-        else Column(name, _tool_unit(size), "units", True)
+        else Column(name, _tool_unit(size), "units", tool=True, speed=_is_speed(arm, name))
         for name, size in sizes.items()
     }
+
+
+def _is_speed(arm: Arm, joint: str) -> bool:
+    fields = (part.field for part in (*arm.state, *arm.action) if joint in (part.joints or ()))
+    return bool(_SPEED_NAME.search(joint)) or any(_SPEED_FIELD.search(f or "") for f in fields)
 
 
 def _tool_unit(size: float) -> float:

@@ -10,6 +10,7 @@ from teleop_recorder.align.sampling import Floats
 from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.motion import following
 from teleop_recorder.quality.motion.judging import finding, marked_as_failure
+from teleop_recorder.quality.motion.smoothness import smoothed
 from teleop_recorder.quality.motion.traces import RATE_HZ, ArmMotion, Column, Trace, rows_of, travel
 from teleop_recorder.quality.stretches import Stretch, stretches
 from teleop_recorder.quality.subject import Subject
@@ -18,6 +19,7 @@ _LASTS_S, _FAILS_S = 0.3, 0.5
 _ANSWERS_S = 1.5
 """A slow joint may take this long to answer a command."""
 _GOAL_RAD = 0.4
+_LIKE_SPEED = 0.8
 _LOST_ADVICE = "Check that every command is on this topic, and that none is lost on the way."
 ADVICE = "Check the follower's power, gains and load. If it was blocked, mark a failure there."
 
@@ -38,8 +40,8 @@ class Follower:
     def __init__(self, motion: ArmMotion) -> None:
         self._driven = motion.arm.driven
         joints = list(_joints(motion))
-        self.body = [each for each in joints if not each.column.tool]
-        self._tools = [each for each in joints if each.column.tool]
+        self.body = [each for each in joints if each.column.position]
+        self._others = [each for each in joints if not each.column.position]
         self.lag_s, self.errors = 0.0, np.zeros((0, 0))
         if self.body:
             commands = np.column_stack([each.command for each in self.body])
@@ -60,8 +62,10 @@ class Follower:
     def findings(self, subject: Subject) -> Iterator[Finding]:
         for joint, error in zip(self.body, self.errors.T, strict=True):
             yield from list(self._astray(subject, joint, error)) or self._seized(subject, joint)
-        for joint in self._tools:
+        for joint in self._others:
             yield from _dead_gripper(subject, joint)
+            if not joint.column.tool:
+                yield from _stale_speed(subject, joint)
         if not -0.1 < self.lag_s <= subject.limits.motion.lag_s:
             lag_ms, whole = self.lag_s * 1000, (0, len(self.errors) / RATE_HZ)
             text = f"it trails its commands by {lag_ms:.0f} ms"
@@ -75,7 +79,8 @@ class Follower:
     def _astray(self, subject: Subject, joint: Joint, error: Floats) -> Iterator[Finding]:
         limit, column = subject.limits.motion.tracking_rad, joint.column
         # Commands that a joint never keeps to may be speeds, or in other units.
-        comparable = self._driven or np.mean(error < limit / 3) > 0.4
+        keeps_to = np.mean(error < limit / 3) > 0.4
+        comparable = self._driven or (keeps_to and not _commands_its_speed(joint))
         if not comparable and (frozen := list(_frozen_commands(subject, joint))):
             yield from frozen
             return
@@ -128,6 +133,22 @@ def _uncommanded(joint: Joint, first: int, end: int, least: float) -> tuple[floa
     apart = np.abs(joint.state - joint.command)[rows_of(since_s, until_s)]
     strays = until_s - since_s > _LASTS_S and apart.size and apart.max() > apart[0] + least
     return (since_s, until_s) if strays else None
+
+
+def _commands_its_speed(joint: Joint) -> bool:
+    """By correlation, since a joint that waits at zero keeps to its speeds too."""
+    speed = np.gradient(smoothed(joint.state[:, None], 0.06)[:, 0])
+    asked, got = joint.command - joint.command.mean(), speed - speed.mean()
+    return bool(asked @ got > _LIKE_SPEED * np.linalg.norm(asked) * np.linalg.norm(got))
+
+
+def _stale_speed(subject: Subject, joint: Joint) -> Iterator[Finding]:
+    """A base stops when its commands do, while the rows keep the last one."""
+    limit = subject.limits.motion.tracking_rad
+    apart = (np.abs(joint.state - joint.command) > limit) & joint.known
+    for first, end in stretches(apart, least=round(_LASTS_S * RATE_HZ)):
+        if silence := _uncommanded(joint, first, end, limit / 2):
+            yield _no_commands(subject, joint, silence)
 
 
 def _no_commands(subject: Subject, joint: Joint, seconds: tuple[float, float]) -> Finding:
