@@ -116,3 +116,15 @@ def test_speed_commands_do_not_agree_with_a_joint_by_resting_at_zero(said):
     noise = np.random.default_rng(0)
     streams = arm(speed, lambda at: position(at) + noise.normal(0, 1e-4, 3))
     assert not failed(said(streams, seconds=8))
+
+
+@pytest.mark.parametrize("until", [-9, 1])
+def test_a_gripper_that_opens_and_closes_under_one_command_fails(said, until):
+    command = but(GRIPPER, lambda at: swing(min(at, until))[2])
+    assert said(arm(command, swing)) == {("motion.tracking", "fail")}
+
+
+def test_a_gripper_may_lose_its_object_or_flicker_under_one_command(said):
+    closed = but(GRIPPER, lambda _: 0)
+    assert said(arm(closed, but(GRIPPER, lambda at: 0.5 - ramp(at, 3, 3.3) / 2))) == set()
+    assert not failed(said(arm(closed, but(GRIPPER, lambda at: 0.1 * (at % 1 < 0.5)))))

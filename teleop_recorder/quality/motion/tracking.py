@@ -10,7 +10,7 @@ from teleop_recorder.align.sampling import Floats
 from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.motion import following
 from teleop_recorder.quality.motion.judging import finding, marked_as_failure
-from teleop_recorder.quality.motion.smoothness import smoothed
+from teleop_recorder.quality.motion.smoothness import roughness, smoothed
 from teleop_recorder.quality.motion.traces import RATE_HZ, ArmMotion, Column, Trace, rows_of, travel
 from teleop_recorder.quality.stretches import Stretch, stretches
 from teleop_recorder.quality.subject import Subject
@@ -20,6 +20,8 @@ _ANSWERS_S = 1.5
 """A slow joint may take this long to answer a command."""
 _GOAL_RAD = 0.4
 _LIKE_SPEED = 0.8
+_LEAST_STROKE = 0.2
+_FLICKER_HZ = 4
 _LOST_ADVICE = "Check that every command is on this topic, and that none is lost on the way."
 ADVICE = "Check the follower's power, gains and load. If it was blocked, mark a failure there."
 
@@ -66,6 +68,8 @@ class Follower:
             yield from _dead_gripper(subject, joint)
             if not joint.column.tool:
                 yield from _stale_speed(subject, joint)
+            elif not joint.column.speed:
+                yield from _unasked_gripper(subject, joint)
         if not -0.1 < self.lag_s <= subject.limits.motion.lag_s:
             lag_ms, whole = self.lag_s * 1000, (0, len(self.errors) / RATE_HZ)
             text = f"it trails its commands by {lag_ms:.0f} ms"
@@ -167,6 +171,16 @@ def _frozen_commands(subject: Subject, joint: Joint) -> Iterator[Finding]:
             yield _moves_unasked(subject, joint, run, may_fail=True)
 
 
+def _unasked_gripper(subject: Subject, joint: Joint) -> Iterator[Finding]:
+    """An object that gives or slips lets a gripper go one way only."""
+    least = max(travel(joint.state) / 2, _LEAST_STROKE)
+    for run, settled in _unchanged_commands(joint):
+        if min(following.fall_and_rise(settled)) > least:
+            # One that rests near zero has no scale, so its noise looks like a whole stroke.
+            smooth = (roughness(settled[:, None]) or _FLICKER_HZ) < _FLICKER_HZ
+            yield _moves_unasked(subject, joint, run, may_fail=smooth)
+
+
 def _unchanged_commands(joint: Joint) -> Iterator[tuple[Stretch, Floats]]:
     """Each run, with its states from when the joint has had time to answer."""
     wait = round(_ANSWERS_S * RATE_HZ)
@@ -183,7 +197,7 @@ def _moves_unasked(subject: Subject, joint: Joint, run: Stretch, may_fail: bool)
 
 def _dead_gripper(subject: Subject, joint: Joint) -> Iterator[Finding]:
     """An object stops a gripper on one side only, so it must answer commands on the other."""
-    if (whole := travel(joint.command)) < 0.2:
+    if (whole := travel(joint.command)) < _LEAST_STROKE:
         return
     for first, end in _standstills(joint, _ANSWERS_S):
         asked = joint.command[first : end + 1 - round(_ANSWERS_S * RATE_HZ)] - joint.state[first]
