@@ -128,3 +128,22 @@ def test_a_gripper_may_lose_its_object_or_flicker_under_one_command(said):
     closed = but(GRIPPER, lambda _: 0)
     assert said(arm(closed, but(GRIPPER, lambda at: 0.5 - ramp(at, 3, 3.3) / 2))) == set()
     assert not failed(said(arm(closed, but(GRIPPER, lambda at: 0.1 * (at % 1 < 0.5)))))
+
+
+def wrapped(motion):
+    return lambda at: (motion(at) + np.pi) % (2 * np.pi) - np.pi
+
+
+def test_an_angle_that_wraps_only_warns(said):
+    turning, at_pi = but(SHOULDER, lambda at: 2.6 + ramp(at, 3, 5)), but(SHOULDER, lambda _: np.pi)
+    noise = np.random.default_rng(0)
+    hovering = wrapped(lambda at: at_pi(at) + noise.normal(0, 3e-4, 3))
+    for streams in (arm(turning, wrapped(turning)), arm(wrapped(turning)), arm(at_pi, hovering)):
+        assert said(streams) == {("motion.jump", "warn")}
+
+
+def test_an_angle_that_flickers_across_a_wrap_in_degrees_fails(said):
+    """Export would blend 180 and -180."""
+    noise = np.random.default_rng(0)
+    hovering = wrapped(but(SHOULDER, lambda _: np.pi + noise.normal(0, 3e-4)))
+    assert failed(said(arm(lambda at: np.degrees(hovering(at)))))

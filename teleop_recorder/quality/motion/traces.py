@@ -25,6 +25,8 @@ from teleop_recorder.quality.subject import Subject
 RATE_HZ = 50
 REACH_M = 0.4
 """About how far a radian moves an arm's tool."""
+WRAP_RAD = 0.2
+"""A step this near to a full turn is an angle that wraps."""
 _LARGEST = 1e9
 _DENSE_S = 0.15
 _SMALLEST_GRIPPER = 0.04
@@ -47,6 +49,11 @@ class Column:
     def position(self) -> bool:
         return not self.tool and not self.speed
 
+    @property
+    def may_wrap(self) -> bool:
+        """Export blends across a wrap in any unit but radians, which makes up values."""
+        return self.position and self.unit == 1
+
     def text(self, amount: float) -> str:
         own = amount * (1 if self.unit_name == "rad" else self.unit)
         return f"{own:.3g} {self.unit_name}"
@@ -61,7 +68,9 @@ class Trace:
     columns: list[Column]
     at_s: Floats
     values: NDArray[np.floating[Any]]
-    """Shape (messages, columns)."""
+    """Shape (messages, columns). Angles are unwrapped."""
+    turns: NDArray[np.int32]
+    """How many were added to each value to unwrap it."""
     period_s: float
     gridded: Floats
     """Shape (grid, columns): interpolated, or of commands, the one in force."""
@@ -159,7 +168,8 @@ def trace_of(series: Series, joints: dict[str, Column], span: tuple[int, int]) -
         at_s, values = at_s[finite], values[finite]
     if not len(at_s):
         return None
-    values = without_flips(values, names)
+    turns = _turns(values, columns)
+    values = without_flips(values + np.float32(math.tau) * turns.astype(np.float32), names)
 
     grid_ns = grid_of(span)
     grid_s, period_s = (grid_ns - span[0]) / 1e9, series.ticks.period_ns / 1e9
@@ -170,14 +180,20 @@ def trace_of(series: Series, joints: dict[str, Column], span: tuple[int, int]) -
         held = _scaled(series.values(picks), np.array([each.unit for each in columns]))
         known = ~picks.held & np.isfinite(held).all(axis=1)
         gridded[known] = held[known]
-        gridded = without_flips(gridded, names)
+        gridded = without_flips(gridded + math.tau * _turns(gridded, columns), names)
     else:
         edges = np.concatenate([[-np.inf], at_s, [np.inf]])
         known = np.diff(edges)[at_s.searchsorted(grid_s, "right")] <= series.ticks.gap_ns / 1e9
     stream = track.stream
     return Trace(
-        stream.name, stream.role, columns, at_s, values, period_s, gridded, known, streamed
+        stream.name, stream.role, columns, at_s, values, turns, period_s, gridded, known, streamed
     )
+
+
+def _turns(values: NDArray[Any], columns: list[Column]) -> NDArray[np.int32]:
+    steps = np.diff(values, axis=0, prepend=values[:1])
+    wraps = (abs(abs(steps) - math.tau) < WRAP_RAD) & [each.may_wrap for each in columns]
+    return np.cumsum(-np.sign(steps) * wraps, axis=0, dtype=np.int32)
 
 
 def _series(track: Track, span: tuple[int, int]) -> list[Series]:

@@ -1,5 +1,6 @@
 """The follower against its commands."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,7 +12,15 @@ from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.motion import following
 from teleop_recorder.quality.motion.judging import finding, marked_as_failure
 from teleop_recorder.quality.motion.smoothness import roughness, smoothed
-from teleop_recorder.quality.motion.traces import RATE_HZ, ArmMotion, Column, Trace, rows_of, travel
+from teleop_recorder.quality.motion.traces import (
+    RATE_HZ,
+    WRAP_RAD,
+    ArmMotion,
+    Column,
+    Trace,
+    rows_of,
+    travel,
+)
 from teleop_recorder.quality.stretches import Stretch, stretches
 from teleop_recorder.quality.subject import Subject
 
@@ -123,8 +132,16 @@ def _joints(motion: ArmMotion) -> Iterator[Joint]:
             # Of a pose target, the position is compared: a quaternion has two signs.
             if column.name in states and column.name not in ("qx", "qy", "qz", "qw"):
                 state, place = states[column.name]
-                series = action.gridded[:, source], state.gridded[:, place]
-                yield Joint(state.stream, column, *series, action.known & state.known, action)
+                asked, got = action.gridded[:, source], state.gridded[:, place]
+                got = _on_same_turn(got, asked) if column.may_wrap else got
+                yield Joint(state.stream, column, asked, got, action.known & state.known, action)
+
+
+def _on_same_turn(state: Floats, command: Floats) -> Floats:
+    """Each was unwrapped from its own first value, and those may lie on either side of a wrap."""
+    apart = float(np.median(command - state))
+    turns = math.tau * round(apart / math.tau)
+    return state + turns if abs(apart - turns) < WRAP_RAD else state
 
 
 def _uncommanded(joint: Joint, first: int, end: int, least: float) -> tuple[float, float] | None:

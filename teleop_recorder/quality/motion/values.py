@@ -10,11 +10,12 @@ from teleop_recorder.align.sampling import Floats
 from teleop_recorder.quality.finding import Finding
 from teleop_recorder.quality.motion.judging import finding, marked_as_failure
 from teleop_recorder.quality.motion.steps import Standstill, jumps, never_repeats, standstills
-from teleop_recorder.quality.motion.traces import ArmMotion, Trace, rows_of, travel
+from teleop_recorder.quality.motion.traces import WRAP_RAD, ArmMotion, Trace, rows_of, travel
 from teleop_recorder.quality.stretches import stretches
 from teleop_recorder.quality.subject import Subject
 
 _TRIM = "Trim it off if it is near an end, or record the episode again."
+_UNWRAP = "Its angle wraps round; have the driver unwrap it."
 _SLACK_SHARE, _FAR_SHARE = 0.01, 0.1
 _COMMANDED_RAD = 0.12
 """A geared servo may not answer less."""
@@ -58,7 +59,7 @@ def beyond_limits(subject: Subject, motion: ArmMotion) -> Iterator[Finding]:
             if not bounds:
                 continue
             low, high = bounds
-            values = trace.values[:, place] * column.unit
+            values = (trace.values[:, place] - math.tau * trace.turns[:, place]) * column.unit
             beyond = np.maximum(low - values, values - high) / (high - low)
             # An arm may be parked outside its limits, and is brought in when it is engaged.
             parked = np.maximum.accumulate(np.diff(beyond, prepend=beyond[0]) > _SLACK_SHARE) == 0
@@ -105,18 +106,28 @@ def leaps(subject: Subject, motion: ArmMotion, trace: Trace) -> Iterator[Finding
     limits = subject.limits.motion
     for place in trace.body if trace.streamed else ():
         column, values = trace.columns[place], trace.values[:, place]
+        yield from _wraps(subject, trace, place)
         for jump in jumps(trace.at_s, values, trace.period_s, limits.jump_rad):
             seconds = trace.at_s[jump.before], trace.at_s[jump.before + 1] + trace.period_s
             text = f"{column.name} jumps by {column.text(jump.size)} between two messages"
             advice = f"Check the encoder, the tracker or the leader for a glitch. {_TRIM}"
             fails = jump.size > limits.jump_fail_rad
-            if abs(jump.size - math.tau) < 0.2:
-                fails, advice = False, "Its angle wraps round; have the driver unwrap it."
+            if abs(jump.size - math.tau) < WRAP_RAD:
+                fails, advice = False, _UNWRAP
             elif trace.role == "action":
                 # A step that the arm carries out is what happened; one taken back is a glitch.
                 fails = fails and _comes_back(trace.at_s, values, jump.before)
             value = jump.size * column.unit
             yield finding(subject, "jump", fails, trace.stream, text, seconds, value, advice)
+
+
+def _wraps(subject: Subject, trace: Trace, place: int) -> Iterator[Finding]:
+    """The rows are true, but leap by a full turn."""
+    text = f"{trace.columns[place].name} jumps by a full turn between two messages"
+    wraps = np.diff(trace.turns[:, place]) != 0
+    for first, last in stretches(wraps, bridge=round(1 / trace.period_s))[:200]:
+        seconds = trace.at_s[first], trace.at_s[last] + trace.period_s
+        yield finding(subject, "jump", False, trace.stream, text, seconds, math.tau, _UNWRAP)
 
 
 def _comes_back(at_s: Floats, values: NDArray[np.floating], before: int) -> bool:
