@@ -35,6 +35,8 @@ def layout(parts: Sequence[Part], joints: Sequence[str]) -> Layout:
 class Arm(Settings):
     joints: Joints = ()
     units: Text | None = None
+    grippers: Joints | None = None
+    """Joints that may snap open or be blocked. By default they are known by their names."""
     state: Parts = ()
     action: Parts = ()
     action_joints: Joints | None = None
@@ -52,7 +54,7 @@ class Arm(Settings):
         return self.leader is not None or self.cartesian is not None
 
     def is_gripper(self, joint: str) -> bool:
-        stated = self.leader.grippers if self.leader else None
+        stated = self.leader.grippers if self.leader and self.grippers is None else self.grippers
         return named_like_gripper(joint) if stated is None else joint in stated
 
     @property
@@ -128,6 +130,9 @@ class Arm(Settings):
             yield from _part_problems(_keyed("state", self.state), self.joints)
             yield from _unsupplied(("state",), self.state_layout, self.joints)
         known = (*self.joints, *(self.action_joints or ()))
+        yield from _unknown(("grippers",), self.grippers or (), known)
+        if self.grippers is not None and self.leader and self.leader.grippers is not None:
+            yield ("leader", "grippers"), "is already given on the arm"
         if self.action and not known and not self.cartesian:
             yield ("action",), "needs `joints` or `action_joints` to name its numbers"
         else:

@@ -97,7 +97,7 @@ class Leader(Source):
     """Hold when the follower is further than this from its command."""
     map: dict[Text, Annotated[JointMap, shorthand("joint")]] = {}
     grippers: tuple[Text, ...] | None = None
-    """Joints that may snap open or be blocked. By default they are known by their names."""
+    """Another place for the arm's `grippers`."""
     timeout: Timeout = 0.4
     time_from_start: Annotated[float, Field(ge=0.001, le=1)] = 0.1
     """Seconds in which a trajectory controller is to reach each command."""

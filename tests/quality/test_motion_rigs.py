@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.quality.scenes import arm, judged, swing
+from teleop_recorder.config.arm import Arm
+from teleop_recorder.quality.examine import examine
+from tests.quality.scenes import arm, judged, record, swing
 from tests.support import synthetic
 from tests.support.synthetic import JOINTS, Source, joint_state, joints, make_campaign
 
@@ -147,3 +149,26 @@ def test_an_angle_that_flickers_across_a_wrap_in_degrees_fails(said):
     noise = np.random.default_rng(0)
     hovering = wrapped(but(SHOULDER, lambda _: np.pi + noise.normal(0, 3e-4)))
     assert failed(said(arm(lambda at: np.degrees(hovering(at)))))
+
+
+def test_a_gripper_of_any_name_can_be_declared(tmp_path, said):
+    names = ("shoulder", "elbow", "hand")
+    command = but(GRIPPER, lambda at: 1.1 * (ramp(at, 2.2, 3) - ramp(at, 5, 5.6)))
+    streams = {
+        "main.state": joints(names, lambda at: np.minimum(command(at), [9, 9, 0.5])),
+        "main.action": joints(names, command, lead=0.1, rate=50),
+    }
+    assert said(streams, {"main": recorded(joints=names, grippers=["hand"])}) == set()
+    rig = {"name": "bench", "arms": {"main": recorded(joints=names)}}
+    report = examine(record(make_campaign(tmp_path / "other"), streams, rig, seconds=6))
+    assert "`grippers`" in next(f.advice for f in report.findings if f.check == "motion.tracking")
+
+
+def test_grippers_are_listed_once_on_the_arm_or_its_leader():
+    leader = {"topic": "/leader", "limits": dict.fromkeys(JOINTS, (-1, 1)), "grippers": ["elbow"]}
+    for keys in ({"grippers": ["elbow"]}, {"leader": leader}):
+        assert list(filter(Arm(**recorded(**keys)).is_gripper, JOINTS)) == ["elbow"]
+    with pytest.raises(ValueError, match="is already given"):
+        Arm(**recorded(grippers=["elbow"], leader=leader))
+    with pytest.raises(ValueError, match="no joint is called 'elbo'"):
+        Arm(**recorded(grippers=["elbo"]))

@@ -32,7 +32,10 @@ _LIKE_SPEED = 0.8
 _LEAST_STROKE = 0.2
 _FLICKER_HZ = 4
 _LOST_ADVICE = "Check that every command is on this topic, and that none is lost on the way."
-ADVICE = "Check the follower's power, gains and load. If it was blocked, mark a failure there."
+ADVICE = (
+    "Check the follower's power, gains and load. If it was blocked, mark a failure there. "
+    "If the joint is a gripper, list it in the arm's `grippers`."
+)
 
 
 @dataclass(frozen=True)
