@@ -172,3 +172,20 @@ def test_grippers_are_listed_once_on_the_arm_or_its_leader():
         Arm(**recorded(grippers=["elbow"], leader=leader))
     with pytest.raises(ValueError, match="no joint is called 'elbo'"):
         Arm(**recorded(grippers=["elbo"]))
+
+
+@pytest.mark.parametrize("units", ["radians; gripper in percent", "gripper: %, joints: rad"])
+def test_a_grippers_unit_does_not_scale_the_arm(said, units):
+    streams = arm(state=lambda at: swing(at) + SHOULDER * (2 < at < 2.05))
+    assert failed(said(streams, {"main": recorded(units=units)})) == {"motion.jump"}
+
+
+def test_an_arm_that_rests_near_zero_takes_the_scale_of_its_twin(said):
+    resting = np.array([2.0, 1, 3])
+    streams = arm(lambda at: np.degrees(swing(at))) | {
+        "left.state": joints(motion=lambda at: resting + 0.6 * SHOULDER * ramp(at, 4, 4.2)),
+        "left.action": joints(motion=lambda _: resting),
+    }
+    assert said(streams, {"main": recorded(), "left": recorded("left")}) == set()
+    streams["left.state"] = joints(motion=lambda at: resting + 60 * SHOULDER * ramp(at, 4, 4.5))
+    assert failed(said(streams, {"main": recorded(), "left": recorded("left")}))

@@ -108,7 +108,10 @@ def units_per_radian(sizes: list[float], units: str | None) -> float:
     size = median_high(sizes or [0])
     if size > 400:
         return max(size / math.pi, 4096 / math.tau)
-    stated = re.search(r"deg|percent|%", units or "", re.IGNORECASE)
+    # The first unit that is named, leaving out what is said of a gripper.
+    clauses = [each for each in re.split(r"[;,(]", units or "") if not named_like_gripper(each)]
+    named = re.search(r"\brad|(deg|percent|%)", " ".join(clauses), re.IGNORECASE)
+    stated = named and named[1]
     return math.degrees(1) if stated or size > 7.5 else 1
 
 
@@ -131,12 +134,15 @@ def travel(values: Floats | None) -> float:
 
 
 def arm_motions(subject: Subject) -> list[ArmMotion]:
+    arms, tracks = subject.rig.arms, list(subject.tracks("state", "action", "pose"))
+    own = {name: [t for t in tracks if t.stream.name.partition(".")[0] == name] for name in arms}
+    sizes = {name: _sizes(arm, own[name]) for name, arm in arms.items()}
     motions = []
-    for name, arm in subject.rig.arms.items():
-        tracks = subject.tracks("state", "action", "pose")
-        own = [each for each in tracks if each.stream.name.partition(".")[0] == name]
-        columns = _columns(arm, own)
-        parts = [series for track in own for series in _series(track, subject.span)]
+    for name, arm in arms.items():
+        # An arm that rests near zero does not show its units, but its twin may.
+        twins = [n for n, a in arms.items() if (a.joints, a.units) == (arm.joints, arm.units)]
+        columns = _columns(arm, sizes[name], max(_radian(arms[n], sizes[n]) for n in twins))
+        parts = [series for track in own[name] for series in _series(track, subject.span)]
         traces = [trace_of(each, columns, subject.span) for each in parts]
         motions.append(ArmMotion(name, arm, [each for each in traces if each]))
     return motions
@@ -212,7 +218,7 @@ def _pose_column(name: str) -> Column:
     return Column(name, 0.5, "rad") if name.startswith("q") else Column(name, REACH_M, "m")
 
 
-def _columns(arm: Arm, tracks: list[Track]) -> dict[str, Column]:
+def _sizes(arm: Arm, tracks: list[Track]) -> dict[str, float]:
     sizes: dict[str, float] = {}
     # What was measured sets the scale; the commands do for joints that have no state.
     for track in sorted(tracks, key=lambda each: each.is_command):
@@ -226,12 +232,19 @@ def _columns(arm: Arm, tracks: list[Track]) -> dict[str, Column]:
                     sizes.setdefault(name, size)
     if arm.leader:
         sizes |= {name: (high - low) / 2 for name, (low, high) in arm.leader.limits.items()}
-    body = [name for name in arm.joints if name in sizes and not is_gripper(arm, name)]
-    radian = units_per_radian([sizes[name] for name in body], arm.units)
+    return sizes
+
+
+def _radian(arm: Arm, sizes: dict[str, float]) -> float:
+    body = [name for name in arm.joints if name in sizes and not arm.is_gripper(name)]
+    return units_per_radian([sizes[name] for name in body], arm.units)
+
+
+def _columns(arm: Arm, sizes: dict[str, float], radian: float) -> dict[str, Column]:
     joint = radian, "rad" if radian == 1 and not arm.units else "units"
     return {
         name: Column(name, *joint, speed=_is_speed(arm, name))
-        if name in body
+        if name in arm.joints and not arm.is_gripper(name)
         else Column(name, _tool_unit(size), "units", tool=True, speed=_is_speed(arm, name))
         for name, size in sizes.items()
     }
