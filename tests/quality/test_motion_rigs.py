@@ -10,6 +10,7 @@ from tests.support import synthetic
 from tests.support.synthetic import JOINTS, Source, joint_state, joints, make_campaign
 
 SHOULDER, ELBOW, GRIPPER = np.eye(3)
+SLIP = ("failure", {"cause": "slip"})
 
 
 @pytest.fixture
@@ -189,3 +190,19 @@ def test_an_arm_that_rests_near_zero_takes_the_scale_of_its_twin(said):
     assert said(streams, {"main": recorded(), "left": recorded("left")}) == set()
     streams["left.state"] = joints(motion=lambda at: resting + 60 * SHOULDER * ramp(at, 4, 4.5))
     assert failed(said(streams, {"main": recorded(), "left": recorded("left")}))
+
+
+@pytest.mark.parametrize(
+    ("marks", "outcome", "severity"),
+    [
+        ([(0.5, "segment"), (8, *SLIP)], "success", "warn"),
+        ([(3.5, "segment"), (5.5, *SLIP)], "success", "fail"),
+        ([(3.5, "segment"), (5.5, *SLIP)], "failure", "warn"),
+        ([(0.5, "segment")], "failure", "warn"),
+        ([(3.5, "segment")], "failure", "fail"),
+    ],
+)
+def test_a_failure_excuses_its_whole_lead_up(said, marks, outcome, severity):
+    blocked = arm(state=lambda at: swing(at) - SHOULDER * (ramp(at, 1, 1.5) - ramp(at, 2.3, 2.8)))
+    found = said(blocked, seconds=9, marks=marks, outcome=outcome)
+    assert ("motion.tracking", severity) in found

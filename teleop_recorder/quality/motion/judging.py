@@ -3,8 +3,10 @@
 from teleop_recorder.quality.finding import Finding, Severity
 from teleop_recorder.quality.subject import Subject
 
-_REACTION_S = 2
-"""A failure is marked up to this long after it happens."""
+_REACTION_NS = 2 * 10**9
+"""A failure may be marked this long after it happens, even once the next segment has begun."""
+_FAILED_REACTION_NS = 5 * 10**9
+"""Longer in an episode that failed, since none of it is imitated."""
 
 
 def finding(
@@ -23,12 +25,22 @@ def finding(
 
 
 def marked_as_failure(subject: Subject, first_s: float, last_s: float) -> bool:
-    """The marks say that something went wrong about then."""
+    """It is in a failure's lead-up or its recovery."""
     timeline, (start_ns, end_ns) = subject.timeline, subject.span
-    first_ns, last_ns = start_ns + first_s * 1e9, start_ns + (last_s + _REACTION_S) * 1e9
-    if timeline.ended_as in ("failure", "interrupted") and end_ns <= last_ns:
+    first_ns, last_ns = start_ns + first_s * 1e9, start_ns + last_s * 1e9
+    fresh_ns = [each.start_ns for each in timeline.segments]
+    fresh_ns += [each.recovered_ns for each in timeline.failures if each.recovered_ns]
+    reaction_ns = _FAILED_REACTION_NS if timeline.ended_as == "failure" else _REACTION_NS
+
+    def since_ns(marked_ns: int) -> int:
+        lead_up_ns = max((each for each in fresh_ns if each < marked_ns), default=start_ns)
+        return min(lead_up_ns, marked_ns - reaction_ns)
+
+    if timeline.ended_as == "failure" and since_ns(end_ns) <= last_ns:
+        return True
+    if timeline.ended_as == "interrupted" and end_ns - _REACTION_NS <= last_ns:
         return True
     return any(
-        each.at_ns <= last_ns and first_ns <= (each.recovered_ns or end_ns)
+        since_ns(each.at_ns) <= last_ns and first_ns <= (each.recovered_ns or end_ns)
         for each in timeline.failures
     )
