@@ -96,8 +96,11 @@ def blend(before: Floats, after: Floats, share: Floats, names: tuple[str, ...]) 
     weight = share[:, None]
     with np.errstate(invalid="ignore"):
         values = np.where(weight > 0, before + (after - before) * weight, before)
-        wraps = np.abs(np.abs(after - before) - 2 * np.pi) < _WRAP_RAD
-        wraps &= np.maximum(np.abs(before), np.abs(after)) < 2 * np.pi + _WRAP_RAD
+        step, size = np.abs(after - before), np.maximum(np.abs(before), np.abs(after))
+        wraps = np.zeros(step.shape, bool)
+        for radian in (1, np.degrees(1)):
+            turn, slack = 2 * np.pi * radian, _WRAP_RAD * radian
+            wraps |= (np.abs(step - turn) < slack) & (size < turn + slack)
     values = np.where(wraps, np.where(weight > 0.5, after, before), values)
     for columns in quaternions(names):
         values[:, columns] = _slerp(before[:, columns], after[:, columns], weight)

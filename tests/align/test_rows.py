@@ -229,13 +229,14 @@ def test_a_publishers_sign_flips_are_not_exported(rows_of, causal):
     assert_allclose(rows.poses["main"].values[:, 6], np.cos(seconds(rows) / 2), atol=0.02)
 
 
-def test_nothing_is_invented_where_an_angle_wraps_round(rows_of):
+@pytest.mark.parametrize("radian", [1, np.degrees(1)])
+def test_nothing_is_invented_where_an_angle_wraps_round(rows_of, radian):
     def motion(at):
-        return np.full(3, (np.pi + 0.02 * np.sin(40 * at) + np.pi) % (2 * np.pi) - np.pi)
+        return np.full(3, (np.pi + 0.02 * np.sin(40 * at) + np.pi) % (2 * np.pi) - np.pi) * radian
 
     rows = rows_of({"main.state": s.joints(motion=motion)})
     assert rows.state.values.min() < 0 < rows.state.values.max()
-    assert_allclose(np.abs(rows.state.values), np.pi, atol=0.021)
+    assert_allclose(np.abs(rows.state.values) / radian, np.pi, atol=0.021)
 
 
 def test_a_sensor_with_too_many_numbers_is_left_out(rows_of):

@@ -12,6 +12,7 @@ from teleop_recorder.quality.images.survey import STILL
 from teleop_recorder.quality.motion.smoothness import speeds
 from teleop_recorder.quality.motion.traces import (
     RATE_HZ,
+    ArmMotion,
     arm_motions,
     camera_paths,
     rows_of,
@@ -32,8 +33,12 @@ class Witnesses:
         self._subject, self._cameras = subject, cameras
 
     @cached_property
+    def _motions(self) -> list[ArmMotion]:
+        return arm_motions(self._subject)
+
+    @cached_property
     def _arms(self) -> list[Floats]:
-        return [each.path for each in arm_motions(self._subject) if each.path is not None]
+        return [each.path for each in self._motions if each.path is not None]
 
     @cached_property
     def _poses(self) -> dict[str, Floats]:
@@ -63,6 +68,10 @@ class Witnesses:
     def may_rest(self, footage: Footage, run: Stretch) -> bool:
         """It is carried, and an arm that may be the one to carry it is still."""
         rows, paths = self._rows(footage, run, -_LATENCY_S), self._paths(footage)
+        if paths is self._arms:
+            # A base, whose joints are all speeds, has no wrist.
+            arms = (e for e in self._motions if any(trace.body for trace in e.traces))
+            paths = [each.path for each in arms if each.path is not None]
         return footage.carried and any(travel(path[rows]) <= _MOVED_RAD for path in paths)
 
     def follows_arms(self, footage: Footage, but: Flags) -> bool:

@@ -51,8 +51,8 @@ class Column:
 
     @property
     def may_wrap(self) -> bool:
-        """Export blends across a wrap in any unit but radians, which makes up values."""
-        return self.position and self.unit == 1
+        """Export blends across a wrap in any other unit, which makes up values."""
+        return self.position and self.unit in (1, math.degrees(1))
 
     def text(self, amount: float) -> str:
         own = amount * (1 if self.unit_name == "rad" else self.unit)
