@@ -133,6 +133,26 @@ def test_a_gripper_may_lose_its_object_or_flicker_under_one_command(said):
     assert not failed(said(arm(closed, but(GRIPPER, lambda at: 0.1 * (at % 1 < 0.5)))))
 
 
+def test_a_shut_gripper_may_be_nudged(said):
+    nudged = but(GRIPPER, lambda at: 0.012 * (ramp(at, 2, 3) - ramp(at, 4, 5)))
+    assert not failed(said(arm(but(GRIPPER, lambda _: 0), nudged)))
+
+
+def test_a_speed_command_of_the_other_sign_only_warns(said):
+    turning = but(ELBOW, lambda at: -0.3 * np.clip(at - 1, 0, 4))
+    streams = arm(but(ELBOW, lambda at: 0.3 * (1 < at < 5)), turning)
+    assert said(streams) >= {("motion.tracking", "warn")} and not failed(said(streams))
+
+
+def test_positions_are_still_checked_when_the_commands_are_speeds(said):
+    action = [{"topic": "/main/action", "field": "velocity", "joints": JOINTS}]
+    streams = {
+        "main.state": joints(motion=lambda at: swing(at) + 2 * SHOULDER * (abs(at - 3) < 0.004)),
+        "main.action": joints(motion=swing, velocity=True, rate=50),
+    }
+    assert failed(said(streams, {"main": recorded(action=action)})) == {"motion.jump"}
+
+
 def wrapped(motion):
     return lambda at: (motion(at) + np.pi) % (2 * np.pi) - np.pi
 

@@ -6,6 +6,7 @@ Times are seconds from the start of the time that is judged.
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median_high
@@ -20,6 +21,7 @@ from teleop_recorder.align.series import Series, split
 from teleop_recorder.align.track import Track
 from teleop_recorder.config.arm import Arm
 from teleop_recorder.config.leader import named_like_gripper
+from teleop_recorder.config.streams import Part
 from teleop_recorder.quality.subject import Subject
 
 RATE_HZ = 50
@@ -109,7 +111,9 @@ def units_per_radian(sizes: list[float], units: str | None) -> float:
     if size > 400:
         return max(size / math.pi, 4096 / math.tau)
     # The first unit that is named, leaving out what is said of a gripper.
-    clauses = [each for each in re.split(r"[;,(]", units or "") if not named_like_gripper(each)]
+    clauses = [
+        each for each in re.split(r"[;,(]| and ", units or "") if not named_like_gripper(each)
+    ]
     named = re.search(r"\brad|(deg|percent|%)", " ".join(clauses), re.IGNORECASE)
     stated = named and named[1]
     return math.degrees(1) if stated or size > 7.5 else 1
@@ -141,9 +145,12 @@ def arm_motions(subject: Subject) -> list[ArmMotion]:
     for name, arm in arms.items():
         # An arm that rests near zero does not show its units, but its twin may.
         twins = [n for n, a in arms.items() if (a.joints, a.units) == (arm.joints, arm.units)]
-        columns = _columns(arm, sizes[name], max(_radian(arms[n], sizes[n]) for n in twins))
+        radian = max(_radian(arms[n], sizes[n]) for n in twins)
+        measured, asked = (_columns(arm, e, sizes[name], radian) for e in (arm.state, arm.action))
         parts = [series for track in own[name] for series in _series(track, subject.span)]
-        traces = [trace_of(each, columns, subject.span) for each in parts]
+        traces = [
+            trace_of(e, asked if e.track.is_command else measured, subject.span) for e in parts
+        ]
         motions.append(ArmMotion(name, arm, [each for each in traces if each]))
     return motions
 
@@ -240,18 +247,20 @@ def _radian(arm: Arm, sizes: dict[str, float]) -> float:
     return units_per_radian([sizes[name] for name in body], arm.units)
 
 
-def _columns(arm: Arm, sizes: dict[str, float], radian: float) -> dict[str, Column]:
+def _columns(
+    arm: Arm, parts: Sequence[Part], sizes: dict[str, float], radian: float
+) -> dict[str, Column]:
     joint = radian, "rad" if radian == 1 and not arm.units else "units"
     return {
-        name: Column(name, *joint, speed=_is_speed(arm, name))
+        name: Column(name, *joint, speed=_is_speed(parts, name))
         if name in arm.joints and not arm.is_gripper(name)
-        else Column(name, _tool_unit(size), "units", tool=True, speed=_is_speed(arm, name))
+        else Column(name, _tool_unit(size), "units", tool=True, speed=_is_speed(parts, name))
         for name, size in sizes.items()
     }
 
 
-def _is_speed(arm: Arm, joint: str) -> bool:
-    fields = (part.field for part in (*arm.state, *arm.action) if joint in (part.joints or ()))
+def _is_speed(parts: Sequence[Part], joint: str) -> bool:
+    fields = (part.field for part in parts if joint in (part.joints or ()))
     return bool(_SPEED_NAME.search(joint)) or any(_SPEED_FIELD.search(f or "") for f in fields)
 
 

@@ -31,6 +31,8 @@ _GOAL_RAD = 0.4
 _LIKE_SPEED = 0.8
 _LEAST_STROKE = 0.2
 _FLICKER_HZ = 4
+_NUDGE_RAD = 0.03
+"""Or metres. A shut gripper gives less than this when it pushes something."""
 _LOST_ADVICE = "Check that every command is on this topic, and that none is lost on the way."
 ADVICE = (
     "Check the follower's power, gains and load. If it was blocked, mark a failure there. "
@@ -81,7 +83,8 @@ class Follower:
             if not joint.column.tool:
                 yield from _stale_speed(subject, joint)
             elif not joint.column.speed:
-                yield from _unasked_gripper(subject, joint)
+                radian = self.body[0].column.unit if self.body else 1
+                yield from _unasked_gripper(subject, joint, radian)
         if not -0.1 < self.lag_s <= subject.limits.motion.lag_s:
             lag_ms, whole = self.lag_s * 1000, (0, len(self.errors) / RATE_HZ)
             text = f"it trails its commands by {lag_ms:.0f} ms"
@@ -96,8 +99,10 @@ class Follower:
         limit, column = subject.limits.motion.tracking_rad, joint.column
         # Commands that a joint never keeps to may be speeds, or in other units.
         keeps_to = np.mean(error < limit / 3) > 0.4
-        comparable = self._driven or (keeps_to and not _commands_its_speed(joint))
-        if not comparable and (frozen := list(_frozen_commands(subject, joint))):
+        like_speed = _likeness_to_speed(joint)
+        comparable = self._driven or (keeps_to and abs(like_speed) < _LIKE_SPEED)
+        mirrored = like_speed < -_LIKE_SPEED
+        if not (comparable or mirrored) and (frozen := list(_frozen_commands(subject, joint))):
             yield from frozen
             return
         for first, end in stretches(error > limit / 2):
@@ -135,6 +140,8 @@ def _joints(motion: ArmMotion) -> Iterator[Joint]:
             # Of a pose target, the position is compared: a quaternion has two signs.
             if column.name in states and column.name not in ("qx", "qy", "qz", "qw"):
                 state, place = states[column.name]
+                if state.columns[place].speed != column.speed:
+                    continue
                 asked, got = action.gridded[:, source], state.gridded[:, place]
                 got = _on_same_turn(got, asked) if column.may_wrap else got
                 yield Joint(state.stream, column, asked, got, action.known & state.known, action)
@@ -159,11 +166,13 @@ def _uncommanded(joint: Joint, first: int, end: int, least: float) -> tuple[floa
     return (since_s, until_s) if strays else None
 
 
-def _commands_its_speed(joint: Joint) -> bool:
-    """By correlation, since a joint that waits at zero keeps to its speeds too."""
+def _likeness_to_speed(joint: Joint) -> float:
+    """The commands' correlation with it, since a joint at zero keeps to its speeds too."""
+    if len(joint.state) < 2:
+        return 0
     speed = np.gradient(smoothed(joint.state[:, None], 0.06)[:, 0])
     asked, got = joint.command - joint.command.mean(), speed - speed.mean()
-    return bool(asked @ got > _LIKE_SPEED * np.linalg.norm(asked) * np.linalg.norm(got))
+    return float(asked @ got / max(np.linalg.norm(asked) * np.linalg.norm(got), 1e-12))
 
 
 def _stale_speed(subject: Subject, joint: Joint) -> Iterator[Finding]:
@@ -191,14 +200,15 @@ def _frozen_commands(subject: Subject, joint: Joint) -> Iterator[Finding]:
             yield _moves_unasked(subject, joint, run, may_fail=True)
 
 
-def _unasked_gripper(subject: Subject, joint: Joint) -> Iterator[Finding]:
-    """An object that gives or slips lets a gripper go one way only."""
+def _unasked_gripper(subject: Subject, joint: Joint, radian: float) -> Iterator[Finding]:
+    """An object that gives or slips lets a gripper go one way only. `radian` is the arm's unit."""
     least = max(travel(joint.state) / 2, _LEAST_STROKE)
     for run, settled in _unchanged_commands(joint):
-        if min(following.fall_and_rise(settled)) > least:
+        if (stroke := min(following.fall_and_rise(settled))) > least:
             # One that rests near zero has no scale, so its noise looks like a whole stroke.
             smooth = (roughness(settled[:, None]) or _FLICKER_HZ) < _FLICKER_HZ
-            yield _moves_unasked(subject, joint, run, may_fail=smooth)
+            wide = stroke * joint.column.unit > _NUDGE_RAD * radian
+            yield _moves_unasked(subject, joint, run, may_fail=smooth and wide)
 
 
 def _unchanged_commands(joint: Joint) -> Iterator[tuple[Stretch, Floats]]:
