@@ -73,7 +73,8 @@ class KeyReader:
             index += len(key)
             if key in (_PASTE_START, _PASTE_END):
                 self._pasting = key == _PASTE_START
-            if (first := self._pending) and first.value == "type" and few and chunk.isprintable():
+            begins_a_word = few and chunk.isprintable() and key.isalpha() and key != TYPE_KEY
+            if (first := self._pending) and first.value == "type" and begins_a_word:
                 # Or else the rest of the sentence would be taken for presses.
                 self.text, self._began, self._pending = "", first.at, None
             out += self._key(key, at) if self.text is None else self._edit(key)

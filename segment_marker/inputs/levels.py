@@ -91,6 +91,8 @@ class Levels:
             for button in sorted(down, key=lambda button: (not self._stops(button), button))
             if button not in self._stuck or self._stops(button)
         ]
+        # Whoever publishes now says that it is still held, so their "up" will be a release.
+        self._doubtful -= {each for each in self.down if self._bindings[each] == "intervene"}
         self.down = down
         self._stuck &= down
         self._doubtful &= down

@@ -39,6 +39,18 @@ def test_only_the_device_that_took_over_gives_the_arm_back(restarts):
     assert world.status.outcome == ("interrupted" if restarts else None)
 
 
+def test_a_device_that_still_says_down_after_a_newcomer_gives_the_arm_back():
+    world, levels = World(driven=True), Levels("vr", {"data": "intervene"})
+    say(world, levels, False)
+    world.press("engage")
+    say(world, levels, True)
+    levels.expect_newcomer()
+    for down in (True, False):
+        say(world, levels, down)
+        world.wait(100)
+    assert world.engagement and not world.all(Drive)[-1].intervening
+
+
 @pytest.mark.parametrize("control", ["policy", "operator"])
 def test_a_take_over_that_cannot_be_trusted_says_so_at_once_and_stops_a_policy(control):
     world = World(driven=True)
