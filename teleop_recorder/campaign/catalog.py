@@ -129,6 +129,13 @@ class Catalog:
         rows = self._query("SELECT DISTINCT operator FROM episodes WHERE problem IS NULL", [])
         return sorted(n for n in {*agreed, *(name for (name,) in rows)} if not agreed.get(n))
 
+    def possible_copies(self) -> list[str]:
+        """The judged episodes that began together with another, or were found to be copies."""
+        together = "SELECT began_ns FROM episodes GROUP BY began_ns HAVING count(*) > 1"
+        where = f"began_ns IN ({together}) OR instr(checks, '\"integrity.copy\"')"
+        sql = f"SELECT id FROM current WHERE gate IS NOT NULL AND problem IS NULL AND ({where})"
+        return [name for (name,) in self._query(sql, [])]
+
     def set_verdicts(self, verdicts: Iterable[tuple[str, str, str, Iterable[str]]]) -> None:
         """Each is the id, the signature that was checked, the verdict, and the findings' checks."""
         rows = (

@@ -115,7 +115,8 @@ def _history(campaign: Campaign) -> list[Consent]:
     lines = journal.read(campaign.root / FILE_NAME, Consent)
     latest_ns: dict[tuple[str, str | None], int] = {}
     history = []
-    for each in lines:
+    # A line that comes again, as another robot's file is appended anew, keeps its first place.
+    for each in {(e.operator, e.action, e.task, e.at_ns): e for e in lines}.values():
         about = each.operator, each.task
         if each.action in ("withdraw", "erase", "revoke"):
             latest_ns[about] = max(each.at_ns, latest_ns.get(about, 0))

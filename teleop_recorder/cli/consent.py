@@ -96,8 +96,9 @@ def erase(
         _confirm(operator, len(held.ids))
     caches = cache.FOLDER, cache.MOTIONS_FILE, memory.FOLDER, store.FILE
     held = erase.erase(found, operator, caches)
-    staging.remove_abandoned(found.root)
     print(f"Deleted {count(len(held.ids), 'episode')} of operator {operator}.")
+    for folder in staging.remove_abandoned(found.root):
+        print(printable(f"Could not delete {folder}, which a killed export left."))
     for name in held.unknown:
         print(printable(f"Kept {name}, which does not say whose it is."))
     _print_releases(found, operator)

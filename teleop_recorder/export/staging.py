@@ -21,16 +21,22 @@ def refuse_existing(out: Path) -> None:
         raise TeleopError(f"{out} exists, and is never overwritten: name a new folder")
 
 
-def remove_abandoned(campaign_root: Path) -> None:
-    """Remove what this campaign's killed exports left, wherever they were writing."""
+def remove_abandoned(campaign_root: Path) -> list[Path]:
+    """Remove what this campaign's killed exports left anywhere. Gives what it may not remove."""
+    kept = []
     for link in (campaign_root / _LINKS).glob("*"):
         folder = link.resolve()
-        with suppress(BlockingIOError):  # a running export stops if its operators withdraw
+        try:
             if folder.name.startswith(_PREFIX) and (folder / "lock").is_file():
                 with (folder / "lock").open("r+b") as lock:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     shutil.rmtree(folder)
             link.unlink(missing_ok=True)
+        except BlockingIOError:
+            pass  # A running export stops if one of its operators withdraws.
+        except OSError:
+            kept.append(folder)
+    return kept
 
 
 class Staging:

@@ -1,7 +1,5 @@
 """Verdicts that lapse because another episode changed, as a copy's does with its original."""
 
-from collections import Counter
-
 from teleop_recorder.campaign.catalog import Catalog, Filter
 from teleop_recorder.quality.judging import Judge
 from teleop_recorder.quality.peers import Relations, neighbours
@@ -25,11 +23,9 @@ def membership(catalog: Catalog) -> object:
 
 def lapsed_copies(catalog: Catalog) -> list[str]:
     """The possible copies whose verdict in the catalog may no longer be the gate's."""
-    entries = catalog.entries()
-    together = Counter(each.began_ns for each in entries)
-    judged = (each for each in entries if each.gate and not each.problem)
-    copies = [e for e in judged if together[e.began_ns] > 1 or "integrity.copy" in e.checks]
-    if not copies:
+    if not (ids := catalog.possible_copies()):
         return []
+    copies = catalog.entries(Filter(ids=ids, without_operators=catalog.unconsented()))
     with Store(catalog.campaign.root) as store:
-        return [each.id for each in Judge(catalog.campaign, store, entries).unjudged(copies)]
+        judge = Judge(catalog.campaign, store, catalog.entries())
+        return [each.id for each in judge.unjudged(copies)]

@@ -128,6 +128,16 @@ def test_another_robots_file_does_not_restore_a_revoked_credential(kitchen):
     assert consent.credentials(kitchen)["op1"] == {"cube_to_bowl"}
 
 
+def test_appending_a_robots_file_again_changes_nothing(kitchen, tmp_path):
+    robot = make_campaign(tmp_path / "robot", operators=("op3",))
+    consent.withdraw(robot, "op3")
+    theirs = (robot.root / consent.FILE_NAME).read_bytes()
+    append_consents(kitchen, theirs)
+    consent.grant(kitchen, "op3")
+    append_consents(kitchen, theirs)
+    assert consent.consents(kitchen)["op3"]
+
+
 def append_consents(campaign, lines):
     with (campaign.root / consent.FILE_NAME).open("ab") as file:
         file.write(lines)

@@ -23,17 +23,22 @@ def test_a_burst_of_signals_ends_a_driver_with_its_children(tmp_path, attempt):
 
 def test_a_driver_gets_one_ctrl_c_and_time_to_clean_up(tmp_path):
     script = """
-import signal, sys, time
+import os, signal, sys, time
 signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
 print("up", flush=True)
-time.sleep(3)
+while not os.path.exists(sys.argv[1]):
+    time.sleep(0.01)
 sys.exit(7)
 """
-    driver = Process([*guard.PREFIX, sys.executable, "-c", script], tmp_path / "log")
+    driver = Process(
+        [*guard.PREFIX, sys.executable, "-c", script, tmp_path / "done"], tmp_path / "log"
+    )
     wait_until(lambda: "up" in driver.output)
     driver.popen.terminate()
     wait_until(lambda: "interrupted" in driver.output)
-    assert driver.interrupt() == 7
+    driver.popen.send_signal(signal.SIGINT)
+    (tmp_path / "done").touch()
+    assert driver.popen.wait(30) == 7
     assert driver.output.split() == ["up", "interrupted"]
 
 
