@@ -36,6 +36,7 @@ _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS episodes (
     {", ".join(_READ + _JUDGED)}, PRIMARY KEY (id)
 ) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS operators ON episodes (operator);
 """
 _STORE = f"""
 INSERT INTO episodes ({", ".join(_READ)}) VALUES ({", ".join("?" * len(_READ))})
@@ -126,7 +127,7 @@ class Catalog:
     def unconsented(self) -> list[str]:
         """The operators who have withdrawn, or have episodes here and no consent on record."""
         agreed = consents(self.campaign)
-        rows = self._query("SELECT DISTINCT operator FROM episodes WHERE problem IS NULL", [])
+        rows = self._query("SELECT DISTINCT operator FROM episodes WHERE operator > ''", [])
         return sorted(n for n in {*agreed, *(name for (name,) in rows)} if not agreed.get(n))
 
     def possible_copies(self) -> list[str]:
