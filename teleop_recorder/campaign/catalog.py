@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 import segment_marker
 from segment_marker.errors import TeleopError
 from teleop_recorder.campaign.campaign import Campaign
-from teleop_recorder.campaign.consent import consents
 from teleop_recorder.campaign.database import Database
 from teleop_recorder.campaign.entry import Entry, verdict_of
 from teleop_recorder.campaign.filters import Filter, searchable
@@ -36,7 +35,6 @@ _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS episodes (
     {", ".join(_READ + _JUDGED)}, PRIMARY KEY (id)
 ) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS operators ON episodes (operator);
 """
 _STORE = f"""
 INSERT INTO episodes ({", ".join(_READ)}) VALUES ({", ".join("?" * len(_READ))})
@@ -123,12 +121,6 @@ class Catalog:
             for what, value in pairs:
                 found.setdefault(what, set()).add(value)
         return {what: sorted(values) for what, values in found.items()}
-
-    def unconsented(self) -> list[str]:
-        """The operators who have withdrawn, or have episodes here and no consent on record."""
-        agreed = consents(self.campaign)
-        rows = self._query("SELECT DISTINCT operator FROM episodes WHERE operator > ''", [])
-        return sorted(n for n in {*agreed, *(name for (name,) in rows)} if not agreed.get(n))
 
     def possible_copies(self) -> list[str]:
         """The judged episodes that began together with another, or were found to be copies."""

@@ -45,6 +45,10 @@ def consents(campaign: Campaign) -> dict[str, bool]:
     return {e.operator: e.action == "grant" for e in _history(campaign) if e.task is None}
 
 
+def consenting(campaign: Campaign) -> list[str]:
+    return [operator for operator, agrees in consents(campaign).items() if agrees]
+
+
 def withdrawn(campaign: Campaign) -> list[str]:
     return [operator for operator, agrees in consents(campaign).items() if not agrees]
 

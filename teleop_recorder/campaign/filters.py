@@ -40,7 +40,8 @@ class Filter:
     urgent: bool | None = None
     """It is held for review, fails the gate, or has a failure."""
     ids: Sequence[str] = ()
-    without_operators: Sequence[str] = ()
+    consenting: Sequence[str] | None = None
+    """Only these operators' episodes, even if there are none, and those that cannot be read."""
 
     @classmethod
     def parse(
@@ -106,13 +107,14 @@ class Filter:
             f"source IN {listed}": self.sources,
             f"rig IN {listed}": self.rigs,
             f"operator IN {listed}": self.operators,
-            f"operator NOT IN {listed}": self.without_operators,
             f"id IN {listed}": self.ids,
             f"CASE WHEN held THEN 'held' ELSE outcome END IN {listed}": self.outcomes,
             f"coalesce(verdict_of(gate, decision), 'unchecked') IN {listed}": self.verdicts,
             "needs_any(?, outcome, held, decision, gate, checks, causes, explained)": self.needs,
         }
+        allowed = None if self.consenting is None else json.dumps(["", *self.consenting])
         singles = {
+            f"operator IN {listed}": allowed,
             "day >= ?": self.since,
             "day <= ?": self.until,
             "instr(search, ?)": searchable(self.text) or None,

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, get_args
 
 from teleop_recorder.campaign.campaign import Campaign
-from teleop_recorder.campaign.consent import credentials
+from teleop_recorder.campaign.consent import consenting, credentials
 from teleop_recorder.campaign.entry import Entry
 from teleop_recorder.campaign.filters import Filter
 from teleop_recorder.config.quotas import Expertise
@@ -51,7 +51,7 @@ def queue(
     # A campaign that names no reviewers has everybody do everything.
     skills = set(listed.get(reviewer, ["annotator"]) if listed else get_args(Expertise))
     own_tasks = credentials(campaign).get(reviewer, set())
-    where = replace(where or Filter(), without_operators=catalog.unconsented())
+    where = replace(where or Filter(), consenting=consenting(catalog.campaign))
     wanted = set(where.needs or get_args(Expertise))
     filters = [replace(where, needs=sorted(skills & wanted))] if skills & wanted else []
     if where.tasks:

@@ -68,7 +68,7 @@ def withdraw(campaign: CampaignFolder, operator: Operator) -> None:
 
         with Catalog(found) as catalog:
             catalog.refresh()
-            recorded = catalog.unconsented()
+            recorded = catalog.known()["operator"]
     operator = consent.withdraw(found, operator, recorded)
     print(f"Operator {operator} has withdrawn, and no later export will hold their episodes.")
     _print_releases(found, operator)

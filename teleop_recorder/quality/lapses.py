@@ -1,6 +1,7 @@
 """Verdicts that lapse because another episode changed, as a copy's does with its original."""
 
 from teleop_recorder.campaign.catalog import Catalog, Filter
+from teleop_recorder.campaign.consent import consenting
 from teleop_recorder.quality.judging import Judge
 from teleop_recorder.quality.peers import Relations, neighbours
 from teleop_recorder.quality.store import Store
@@ -25,7 +26,7 @@ def lapsed_copies(catalog: Catalog) -> list[str]:
     """The possible copies whose verdict in the catalog may no longer be the gate's."""
     if not (ids := catalog.possible_copies()):
         return []
-    copies = catalog.entries(Filter(ids=ids, without_operators=catalog.unconsented()))
+    copies = catalog.entries(Filter(ids=ids, consenting=consenting(catalog.campaign)))
     with Store(catalog.campaign.root) as store:
         judge = Judge(catalog.campaign, store, catalog.entries())
         return [each.id for each in judge.unjudged(copies)]

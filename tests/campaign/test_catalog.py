@@ -178,5 +178,8 @@ def test_an_operator_with_no_consent_on_record_is_in_no_queue(kitchen):
     consent.withdraw(kitchen, "op2")
     with Catalog(kitchen) as catalog:
         catalog.refresh()
-        assert catalog.unconsented() == ["op2", "op3"]
         assert routing.queue(catalog, kitchen, "rev1") == [ours.id]
+        where = Filter(consenting=consent.consenting(kitchen))
+        add_episode(kitchen, operator="op4")
+        catalog.refresh()
+        assert (catalog.ids(where), catalog.ids(Filter(consenting=[]))) == ({ours.id}, set())

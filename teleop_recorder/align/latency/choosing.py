@@ -6,6 +6,7 @@ from pathlib import Path
 from segment_marker.errors import TeleopError
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import Catalog
+from teleop_recorder.campaign.consent import consenting
 from teleop_recorder.campaign.entry import Entry
 from teleop_recorder.campaign.episode import Episode
 from teleop_recorder.campaign.filters import Filter
@@ -34,7 +35,7 @@ def episodes_of(
         _require_episode(campaign, since)
     with Catalog(campaign) as catalog:
         catalog.refresh()
-        where = Filter(without_operators=catalog.unconsented())
+        where = Filter(consenting=consenting(catalog.campaign))
         entries = list(filter(_telling, catalog.entries(where)))
         first = catalog.entry(since) if since else None
     if rig and entries:

@@ -9,6 +9,7 @@ from pathlib import Path
 from segment_marker.errors import TeleopError
 from teleop_recorder.campaign.campaign import Campaign
 from teleop_recorder.campaign.catalog import Catalog, Filter
+from teleop_recorder.campaign.consent import consenting
 from teleop_recorder.quality import gate, lapses
 from teleop_recorder.quality.finding import Report
 from teleop_recorder.web.review.desk import Desk
@@ -84,7 +85,7 @@ class Checker(threading.Thread):
     def _unchecked(self, catalog: Catalog) -> tuple[list[tuple[str, object]], int]:
         """The oldest of them with their states, after any lapsed copies, and how many there are."""
         self._edition, settings = self._desk.edition, self._episodes.settings
-        where = Filter(verdicts=["unchecked"], without_operators=catalog.unconsented())
+        where = Filter(verdicts=["unchecked"], consenting=consenting(catalog.campaign))
         entries = catalog.entries(where, len(self._tried) + _TAKEN_AT_ONCE)
         states = {each.id: (each.signature, settings) for each in entries}
         # One that got no verdict, as while it is being recorded, waits until it changes.

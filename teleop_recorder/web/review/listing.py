@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from teleop_recorder.campaign import routing
 from teleop_recorder.campaign.catalog import Catalog, Entry, Filter
-from teleop_recorder.campaign.consent import operator_id
+from teleop_recorder.campaign.consent import consenting, operator_id
 from teleop_recorder.web.review.desk import Desk
 from teleop_recorder.web.review.episodes import Episodes
 from teleop_recorder.web.review.presence import Presence
@@ -74,12 +74,12 @@ class Listing:
 
     def choices(self, catalog: Catalog) -> dict[str, list[str]]:
         """As `Catalog.known`, with what campaign.yaml adds and only operators who consent."""
-        protocol, gone = catalog.campaign.protocol, catalog.unconsented()
+        protocol, agreed = catalog.campaign.protocol, consenting(catalog.campaign)
         self._known = known = catalog.known()
         planned = {f"{key}=": values for key, values in protocol.conditions.items()}
         planned |= {"task": (*protocol.tasks,), "condition": (*protocol.conditions,)}
         merged = {key: [*planned.get(key, ()), *known.get(key, ())] for key in planned | known}
-        merged["operator"] = [each for each in merged["operator"] if each not in gone]
+        merged["operator"] = [each for each in merged["operator"] if each in agreed]
         return {key: list(dict.fromkeys(values)) for key, values in merged.items()}
 
     def page(self, catalog: Catalog, asked: Page) -> dict[str, Any]:
@@ -131,7 +131,7 @@ class Listing:
             verdicts=asked.verdict,
             known=(self._known or catalog.known()) if named else None,
             operators=asked.operator,
-            without_operators=catalog.unconsented(),
+            consenting=consenting(catalog.campaign),
             **asked.model_dump(include={"needs", "since", "until", "text", "golden", "reviewed"}),
         )
 

@@ -1,6 +1,7 @@
 """Which episodes are worth setting beside a given one."""
 
 from teleop_recorder.campaign.catalog import Catalog, Entry, Filter
+from teleop_recorder.campaign.consent import consenting
 
 _CANDIDATES = 300
 _SUGGESTED = 20
@@ -19,7 +20,7 @@ def partners(catalog: Catalog, episode_id: str) -> list[str]:
             conditions=conditions,
             outcomes=["success", "recovered", "failure"],
             verdicts=["pass", "warn", "unchecked"],
-            without_operators=catalog.unconsented(),
+            consenting=consenting(catalog.campaign),
         )
         found |= {each.id: each for each in catalog.entries(where, _CANDIDATES, newest_first=True)}
         if len(found) > _SUGGESTED:
